@@ -1,0 +1,34 @@
+# The kernels are compiled once for each vector width, into a module each, and Python imports the
+# widest that the CPU runs. Whole modules keep a wide copy of an inline function out of narrow code.
+set(flags_baseline "")
+set(flags_avx2 -mavx2 -mfma -mbmi2 -mpopcnt)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_widths baseline avx2 avx512)
+else()
+  set(default_widths baseline)
+endif()
+set(SKLEARNEX_UXL_WIDTHS "" CACHE STRING "Vector widths to build; empty means all")
+if(NOT SKLEARNEX_UXL_WIDTHS)
+  set(SKLEARNEX_UXL_WIDTHS ${default_widths})
+endif()
+
+set(destination sklearnex_uxl/_backends/native)
+nanobind_add_module(_cpu NB_STATIC cpu.cpp)
+install(TARGETS _cpu LIBRARY DESTINATION ${destination})
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+# A file named *_strict.cpp rounds every product, as scikit-learn's own loops do.
+file(GLOB strict_sources CONFIGURE_DEPENDS */*_strict.cpp)
+set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+foreach(width ${SKLEARNEX_UXL_WIDTHS})
+  set(module _kernels_${width})
+  nanobind_add_module(${module} NB_STATIC NOMINSIZE NB_DOMAIN ${module} ${sources})
+  target_include_directories(${module} PRIVATE .)
+  target_compile_definitions(${module} PRIVATE KERNELS_MODULE=${module})
+  target_compile_options(${module} PRIVATE -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno
+                         -Wall -Wextra -Wno-psabi ${flags_${width}})
+  target_link_libraries(${module} PRIVATE Threads::Threads)
+  install(TARGETS ${module} LIBRARY DESTINATION ${destination})
+endforeach()

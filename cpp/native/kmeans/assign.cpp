@@ -1,0 +1,61 @@
+// Labels rows with their nearest centres, and measures each row's distance to the centre it has.
+// X has any strides; centres are row-major doubles, relative to `origin`.
+#include "kmeans/centres.hpp"
+#include "runtime/module.hpp"
+#include "runtime/team.hpp"
+
+namespace uxl {
+namespace {
+
+// Returns false if X is not finite, or too large to square.
+template <class T>
+bool nearest_centres(Strided<T> X_array, In<T> origin, In<double, 2> exact, Out<int32_t> labels,
+                     int threads) {
+  const Matrix<T> X = matrix(X_array);
+  const Index count = exact.shape(0);
+  require(count > 0 && count <= INT32_MAX, "there must be a centre");
+  require_shape(exact, "centres", count, X.cols);
+  require_shape(origin, "origin", X.cols);
+  require_shape(labels, "labels", X.rows);
+  Team team(threads);
+  const Centres<T> centres(X, origin.data(), exact.data(), count);
+  Scratch<T> scratch(team, centres.scratch_size());
+  std::atomic<bool> finite = true;
+  team.for_ranges(
+      X.rows, grain_for(X.cols + count * (1 + X.cols / 16), kPanel<T>),
+      [&](Index begin, Index end, int slot) {
+        Nearest<T> nearest;
+        for (Index first = begin; first < end; first += kPanel<T>) {
+          const Index rows = std::min(kPanel<T>, end - first);
+          pack_panel(X, first, rows, origin.data(), scratch[slot]);
+          if (!centres.assign(scratch[slot], rows, [&](Index lane) { return first + lane; }, nearest))
+            finite = false;
+          std::copy_n(nearest.label, rows, labels.data() + first);
+        }
+      });
+  return finite;
+}
+
+template <class T>
+void own_squares(Strided<T> X_array, In<T> origin, In<double, 2> centres, In<int32_t> labels, Out<double> out,
+                 int threads) {
+  const Matrix<T> X = matrix(X_array);
+  require_shape(centres, "centres", centres.shape(0), X.cols);
+  require_shape(origin, "origin", X.cols);
+  require_shape(labels, "labels", X.rows);
+  require_shape(out, "out", X.rows);
+  require(all_below(labels.data(), X.rows, centres.shape(0)), "a label is out of range");
+  Team team(threads);
+  team.for_ranges(X.rows, grain_for(X.cols, 8), [&](Index begin, Index end, int) {
+    for (Index i = begin; i < end; ++i)
+      out(i) = exact_square(X, i, origin.data(), centres.data() + labels(i) * X.cols);
+  });
+}
+
+const Binding binding([](nb::module_& module) {
+  define(module, "nearest_centres", nearest_centres<float>, nearest_centres<double>);
+  define(module, "own_squares", own_squares<float>, own_squares<double>);
+});
+
+}  // namespace
+}  // namespace uxl

@@ -1,0 +1,42 @@
+// Elementary functions of a vector, right to about one unit in the last place.
+#pragma once
+
+#include "runtime/simd.hpp"
+
+namespace uxl {
+
+// exp(x) = 2^n exp(r) with |r| <= ln(2) / 2, and exp(r) by its series. A result too small for a normal
+// number is zero, and one within a factor of two of overflow is infinite.
+template <class V>
+UXL_INLINE V exp_lanes(V x) {
+  using T = Element<V>;
+  using Bits = Vec<std::make_unsigned_t<Int<T>>>;
+  constexpr bool kDouble = std::is_same_v<T, double>;
+  constexpr int kMantissa = kDouble ? 52 : 23, kTerms = kDouble ? 13 : 7;
+  constexpr T kLowest = kDouble ? -708 : -87, kHighest = kDouble ? 709 : 88;
+  constexpr T kLn2High = kDouble ? 0x1.62e42feep-1 : 0x1.62ep-1;
+  constexpr T kLn2Low = T(0.693147180559945309417232121458L - kLn2High);
+  // Adding this rounds to an integer, which lands in the low bits together with the exponent's bias.
+  constexpr T kRounder = kDouble ? 0x1.8p52 + 1023 : 0x1.8p23 + 127;
+  const V shifted = x * T(1.442695040888963407) + kRounder, n = shifted - kRounder;
+  const V r = x - n * kLn2High - n * kLn2Low;
+  double factorial = 1;
+  UXL_UNROLL for (int k = 2; k <= kTerms; ++k) factorial *= k;
+  V series = splat(T(1 / factorial));
+  UXL_UNROLL for (int k = kTerms; k >= 1; --k) {
+    factorial /= k;
+    series = series * r + T(1 / factorial);
+  }
+  const V result = series * V(Bits(shifted) << kMantissa);
+  return x < kLowest ? V{} : x > kHighest ? splat(kInfinity<T>) : result;
+}
+
+// Near zero the quotient would cancel, so the series takes over.
+UXL_INLINE Vec<double> tanh_lanes(Vec<double> x) {
+  const Vec<double> s = x * x;
+  const Vec<double> series =
+      x * (1 + s * (-1. / 3 + s * (2. / 15 + s * (-17. / 315 + s * (62. / 2835 - s * (1382. / 155925))))));
+  return s < 0.0025 ? series : 1 - 2 / (exp_lanes(2 * x) + 1);
+}
+
+}  // namespace uxl

@@ -1,0 +1,85 @@
+// Views of the caller's matrices, and aligned scratch memory.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <stdexcept>
+#include <string>
+
+namespace uxl {
+
+using Index = std::ptrdiff_t;
+
+inline void require(bool holds, const char* otherwise) {
+  if (!holds) throw std::invalid_argument(otherwise);
+}
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+// Whether every index lies in [0, end).
+template <class I>
+bool all_below(const I* indices, Index count, Index end) {
+  return std::all_of(indices, indices + count, [end](I index) { return index >= 0 && index < end; });
+}
+
+// Any strides, counted in elements.
+template <class T>
+struct Matrix {
+  const T* data;
+  Index rows, cols, row_stride, col_stride;
+
+  const T* row(Index i) const { return data + i * row_stride; }
+  T operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
+};
+
+struct Csr {
+  const double* values;
+  const int32_t* columns;
+  const int32_t* starts;
+  Index rows, cols;
+};
+
+// Uninitialised, aligned to a cache line, and on huge pages when large: page faults are a large part
+// of a short call.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index count) { reserve(count); }
+  Buffer(Index count, T value) : Buffer(count) { std::fill_n(data(), count, value); }
+
+  // Growing discards the contents.
+  void reserve(Index count) {
+    if (count <= capacity_) return;
+    constexpr Index kHugePage = 2 << 20;
+    if (count > PTRDIFF_MAX / 2 / Index(sizeof(T))) throw std::bad_alloc();
+    const Index bytes = count * sizeof(T), alignment = bytes >= 2 * kHugePage ? kHugePage : 64;
+    capacity_ = 0;
+    memory_.reset();
+    memory_.reset(static_cast<T*>(std::aligned_alloc(alignment, round_up(bytes, alignment))));
+    if (!memory_) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    if (alignment == kHugePage) madvise(data(), bytes, MADV_HUGEPAGE);
+#endif
+    capacity_ = count;
+  }
+
+  T* data() const { return memory_.get(); }
+  T& operator[](Index i) const { return data()[i]; }
+
+ private:
+  struct Free {
+    void operator()(T* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<T, Free> memory_;
+  Index capacity_ = 0;
+};
+
+}  // namespace uxl

@@ -1,0 +1,70 @@
+// How a kernel's file binds itself to Python, and the array types of its arguments.
+// Python allocates the outputs. A binding checks every shape, so no argument can cause a stray access.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include "runtime/matrix.hpp"
+
+namespace uxl {
+
+namespace nb = nanobind;
+
+// `const Binding binding([](nb::module_& module) { ... });` at file scope adds to the module.
+struct Binding {
+  explicit Binding(void (*define)(nb::module_&));
+};
+
+// Binds one function, or its overloads. Arrays must arrive with the right dtype and layout: a silent
+// conversion would copy an input, or lose an output.
+template <class Result, class... Arguments>
+void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
+  module.def(name, function, ((void)sizeof(Arguments), nb::arg().noconvert())...);
+}
+
+template <class... Functions>
+  requires(sizeof...(Functions) > 1)
+void define(nb::module_& module, const char* name, Functions... overloads) {
+  (define(module, name, overloads), ...);
+}
+
+template <class T>
+using Strided = nb::ndarray<const T, nb::ndim<2>, nb::device::cpu>;
+template <class T, int kDimensions = 1>
+using In = nb::ndarray<const T, nb::ndim<kDimensions>, nb::c_contig, nb::device::cpu>;
+template <class T, int kDimensions = 1>
+using Out = nb::ndarray<T, nb::ndim<kDimensions>, nb::c_contig, nb::device::cpu>;
+
+template <class Array, class... Sizes>
+void require_shape(const Array& array, const char* name, Sizes... sizes) {
+  size_t axis = 0;
+  if (!((Index(array.shape(axis++)) == Index(sizes)) && ...))
+    throw std::invalid_argument(std::string(name) + " has the wrong shape");
+}
+
+template <class T>
+Matrix<T> matrix(const Strided<T>& array) {
+  require(reinterpret_cast<uintptr_t>(array.data()) % alignof(T) == 0, "the matrix is not aligned");
+  return {array.data(), Index(array.shape(0)), Index(array.shape(1)), array.stride(0), array.stride(1)};
+}
+
+// An empty array stands for a weight of one on every row, and gives a null pointer.
+inline const double* optional_weights(const In<double>& weights, Index rows) {
+  if (weights.size() == 0) return nullptr;
+  require_shape(weights, "weights", rows);
+  return weights.data();
+}
+
+// Checks the whole structure, since kernels index memory by it.
+inline Csr csr(const In<double>& values, const In<int32_t>& columns, const In<int32_t>& starts, Index cols) {
+  require(starts.size() >= 1 && cols >= 0, "a sparse matrix needs its row offsets");
+  const Csr X{values.data(), columns.data(), starts.data(), Index(starts.size()) - 1, cols};
+  require(X.starts[0] == 0 && std::is_sorted(X.starts, X.starts + X.rows + 1) &&
+              size_t(X.starts[X.rows]) <= std::min(values.size(), columns.size()),
+          "the sparse row offsets are damaged");
+  require(all_below(X.columns, X.starts[X.rows], cols), "a sparse column index is out of range");
+  return X;
+}
+
+}  // namespace uxl

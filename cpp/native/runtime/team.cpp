@@ -1,0 +1,207 @@
+// A loop is a Job: its caller works on it, and idle workers join while it has a free slot. Nothing
+// waits for a worker to start, so a loop also finishes when no thread can be made.
+#include "runtime/team.hpp"
+
+#include <nanobind/nanobind.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <mutex>
+
+namespace uxl {
+namespace {
+
+namespace nb = nanobind;
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto kPollInterval = 50ms;
+// Waking a sleeping thread costs about this much, so a solver's back-to-back loops are worth a spin.
+constexpr auto kSpin = 100us;
+
+struct Cancelled {};
+thread_local bool inside_loop = false;
+
+template <class Condition>
+bool spin_until(Condition done) {
+  for (const auto deadline = Clock::now() + kSpin; !done(); std::this_thread::yield())
+    if (Clock::now() > deadline) return false;
+  return true;
+}
+
+// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
+// would abort the process here. Such a thread sleeps instead.
+void take_gil(void* state) {
+  try {
+    PyEval_RestoreThread(static_cast<PyThreadState*>(state));
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+}  // namespace
+
+struct Job {
+  Team& team;
+  const std::function<void(Index, int)>& body;
+  const Index tasks;
+  const int slots;
+  int next_slot = 1;
+  std::atomic<Index> next_task = 0;
+  std::atomic<int> helpers = 0;
+
+  template <class Action>
+  void guarded(Action action) {
+    try {
+      action();
+    } catch (...) {
+      if (!team.cancelled_.exchange(true)) team.error_ = std::current_exception();
+    }
+  }
+
+  void work(int slot) {
+    inside_loop = true;
+    guarded([&] {
+      for (Index task; (task = next_task++) < tasks;) {
+        team.checkpoint();
+        body(task, slot);
+      }
+    });
+    inside_loop = false;
+  }
+};
+
+namespace {
+
+class Pool {
+ public:
+  // Never destroyed, as its threads may outlive the interpreter. A forked child has none of them, and
+  // perhaps a held lock, so it starts a pool of its own.
+  static Pool& instance() {
+    static Pool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  void run(Job& job) {
+    {
+      std::lock_guard lock(mutex_);
+      hire(job.slots - 1);
+      open_.push_back(&job);
+      any_open_ = true;
+    }
+    for (int helper = 1; helper < job.slots; ++helper) wanted_.notify_one();
+    job.work(0);
+    {
+      std::lock_guard lock(mutex_);
+      close(&job);
+    }
+    const auto finished = [&] { return job.helpers == 0; };
+    while (!spin_until(finished)) {
+      job.guarded([&] { job.team.checkpoint(); });
+      std::unique_lock lock(mutex_);
+      left_.wait_for(lock, kPollInterval, finished);
+    }
+  }
+
+ private:
+  // Workers block signals, which leaves them to Python's threads.
+  void hire(int wanted) {
+    if (workers_ >= wanted) return;
+    sigset_t all, before;
+    sigfillset(&all);
+    for (int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    try {
+      for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
+    } catch (const std::exception&) {
+      // Out of threads or memory: the loop runs on those that exist.
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  void close(Job* job) {
+    std::erase(open_, job);
+    any_open_ = !open_.empty();
+  }
+
+  void serve() {
+    // A thread's first exception allocates its state, which aborts if memory has run out by then.
+    [[maybe_unused]] volatile int touched = std::uncaught_exceptions() + inside_loop;
+    for (;;) {
+      spin_until([&] { return any_open_.load(); });
+      std::unique_lock lock(mutex_);
+      wanted_.wait(lock, [&] { return !open_.empty(); });
+      Job& job = *open_.front();
+      const int slot = job.next_slot++;
+      if (job.next_slot == job.slots) close(&job);
+      ++job.helpers;
+      lock.unlock();
+      job.work(slot);
+      lock.lock();
+      --job.helpers;
+      left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wanted_, left_;
+  std::vector<Job*> open_;
+  std::atomic<bool> any_open_ = false;
+  int workers_ = 0;
+};
+
+}  // namespace
+
+Team::Team(int threads) : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clock::now() + kPollInterval) {
+  Pool::instance();  // under the GIL, so that no fork from Python finds it half made
+  python_state_ = PyEval_SaveThread();
+}
+
+Team::~Team() { take_gil(python_state_); }
+
+int Team::size() const { return inside_loop ? 1 : threads_; }
+
+void Team::for_each(Index tasks, const std::function<void(Index, int)>& body) {
+  const int slots = int(std::min<Index>(size(), tasks));
+  if (slots <= 1) {
+    for (Index task = 0; task < tasks; ++task) {
+      checkpoint();
+      body(task, 0);
+    }
+    return;
+  }
+  Job job{*this, body, tasks, slots};
+  Pool::instance().run(job);
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+void Team::checkpoint() {
+  if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled();
+  if (std::this_thread::get_id() == caller_ && Clock::now() >= next_poll_) poll_signals();
+}
+
+void Team::poll_signals() {
+  // A signal handler is Python code, and may start loops of its own.
+  const bool was_inside = std::exchange(inside_loop, false);
+  take_gil(python_state_);
+  std::exception_ptr raised;
+  try {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    // Only the main thread runs handlers, so any other need not fight for the GIL again.
+    const nb::module_ threading = nb::module_::import_("threading");
+    const bool is_main = threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
+    next_poll_ = is_main ? Clock::now() + kPollInterval : Clock::time_point::max();
+  } catch (...) {
+    raised = std::current_exception();
+  }
+  python_state_ = PyEval_SaveThread();
+  inside_loop = was_inside;
+  if (raised) std::rethrow_exception(raised);
+}
+
+}  // namespace uxl

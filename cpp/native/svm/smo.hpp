@@ -1,0 +1,37 @@
+// The dual problem that every SVM reduces to: minimise a'Qa / 2 + p'a, with Q[s][t] = y[s] y[t] K[s][t],
+// subject to 0 <= a <= bounds and y'a fixed. Variables with y = +1 come first.
+#pragma once
+
+#include "svm/kernel_rows.hpp"
+#include "svm/row_cache.hpp"
+
+namespace uxl {
+
+struct DualProblem {
+  // Rows of X. There is a variable for each, or, in a regression, one of each sign.
+  std::span<const int32_t> samples;
+  Index variables, positives;
+  const double *linear, *bounds;
+  double* alpha;  // a feasible start, and then the solution
+};
+
+struct SolverSettings {
+  bool by_sign;  // each sign's sum is fixed too, as in the nu formulations
+  double tolerance;
+  bool shrinking;
+  Index max_steps;  // negative for no limit
+  double cache_bytes;
+};
+
+struct DualReport {
+  // The value of -y * gradient that free variables share, for y = +1 and for y = -1. They are equal
+  // unless by_sign is set, and NaN if the arithmetic overflowed.
+  double levels[2];
+  Index steps;
+  bool stopped_early;
+};
+
+// `kernel` and `cache` only lend their memory, which the next problem may use again.
+DualReport solve_dual(Team&, KernelRows& kernel, RowCache& cache, const DualProblem&, const SolverSettings&);
+
+}  // namespace uxl

@@ -1,0 +1,141 @@
+// The module's entry point, oneDAL's errors as Python exceptions, and its process-wide thread count.
+#include <pthread.h>
+#include <services/env_detect.h>
+#include <services/library_version_info.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <oneapi/dal/detail/cpu.hpp>
+#include <oneapi/dal/exceptions.hpp>
+#include <thread>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace bindings {
+namespace {
+
+std::vector<void (*)(nb::module_&)>& registered() {
+  static std::vector<void (*)(nb::module_&)> all;
+  return all;
+}
+
+// oneDAL sizes its buffers by one global thread count, and a child forked during a call inherits held
+// locks. So a change of the count, or a fork, waits for the running calls and holds back new ones.
+class Gate {
+ public:
+  static Gate& instance() {
+    static Gate* gate = [] {
+      pthread_atfork([] { gate->close_for_fork(); }, [] { gate->mutex_.unlock(); }, [] { gate = new Gate; });
+      return new Gate;
+    }();
+    return *gate;
+  }
+
+  void enter(int threads) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return waiting_ == 0; });
+    if (threads != threads_) {
+      drain(lock);
+      daal::services::Environment::getInstance()->setNumberOfThreads(threads_ = threads);
+    }
+    ++running_;
+  }
+
+  void leave() {
+    std::lock_guard lock(mutex_);
+    --running_;
+    changed_.notify_all();
+  }
+
+ private:
+  void drain(std::unique_lock<std::mutex>& lock) {
+    ++waiting_;
+    changed_.wait(lock, [&] { return running_ == 0; });
+    --waiting_;
+    changed_.notify_all();
+  }
+
+  void close_for_fork() {
+    std::unique_lock lock(mutex_);
+    drain(lock);
+    lock.release();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int running_ = 0, waiting_ = 0, threads_ = 0;
+};
+
+void translate(const std::exception_ptr& thrown, void* own_error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const dal::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const dal::logic_error& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const dal::exception& error) {
+    PyErr_SetString(static_cast<PyObject*>(own_error), error.what());
+  }
+}
+
+const char* instruction_set() {
+  switch (dal::detail::detect_onedal_cpu_extension()) {
+#if defined(TARGET_X86_64)
+    case dal::detail::cpu_extension::avx512:
+      return "avx512";
+    case dal::detail::cpu_extension::avx2:
+      return "avx2";
+#elif defined(TARGET_ARM)
+    case dal::detail::cpu_extension::sve:
+      return "sve";
+#endif
+    default:
+      return "baseline";
+  }
+}
+
+}  // namespace
+
+Binding::Binding(void (*define)(nb::module_&)) { registered().push_back(define); }
+
+Computing::Computing(int threads) : python_state_(PyEval_SaveThread()) {
+  Gate::instance().enter(std::clamp<int>(threads, 1, std::max(1u, std::thread::hardware_concurrency())));
+}
+
+// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
+// would abort the process here. Such a thread sleeps instead.
+Computing::~Computing() {
+  Gate::instance().leave();
+  try {
+    PyEval_RestoreThread(static_cast<PyThreadState*>(python_state_));
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+}  // namespace bindings
+
+#define EXPANDED_MODULE(name, variable) NB_MODULE(name, variable)
+
+EXPANDED_MODULE(BINDINGS_MODULE, module) {
+  using namespace bindings;
+  Gate::instance();
+  nb::object error = nb::module_::import_("onedal_bindings._errors").attr("OneDALError");
+  nb::register_exception_translator(translate, error.release().ptr());
+  auto target = nb::class_<Target>(module, "Target");
+#ifdef ONEDAL_DATA_PARALLEL
+  target.def("__init__", [](Target* self, int threads, nb::capsule queue) {
+    new (self) Target{threads, *static_cast<sycl::queue*>(queue.data("SyclQueueRef"))};
+  });
+#else
+  target.def(nb::init<int>());
+#endif
+  module.def("version", [] {
+    const daal::services::LibraryVersionInfo info;
+    return nb::make_tuple(info.majorVersion, info.minorVersion, info.updateVersion);
+  });
+  module.def("instruction_set", instruction_set);
+  for (auto define : registered()) define(module);
+}

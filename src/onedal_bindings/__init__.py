@@ -1,0 +1,28 @@
+"""Typed access to oneDAL's kernels, on NumPy arrays of float32 or float64.
+
+Contiguous input, in either order, is used where it lies. Every function releases the GIL, checks its
+input first, and raises ``TypeError``, ``ValueError``, ``MemoryError`` or :class:`OneDALError`. The
+package imports without oneDAL; its functions then raise :class:`OneDALUnavailable`, with the reason.
+
+These are oneDAL's own numerics: data far from the origin must be centred first.
+"""
+
+from onedal_bindings._errors import OneDALError, OneDALUnavailable
+from onedal_bindings._kmeans import kmeans_assign
+from onedal_bindings._library import instruction_set, version
+from onedal_bindings._linear import linear_predict
+from onedal_bindings._statistics import column_statistics, covariance
+from onedal_bindings._svm import kernel_matrix, svc_train
+
+__all__ = [
+    "OneDALError",
+    "OneDALUnavailable",
+    "column_statistics",
+    "covariance",
+    "instruction_set",
+    "kernel_matrix",
+    "kmeans_assign",
+    "linear_predict",
+    "svc_train",
+    "version",
+]

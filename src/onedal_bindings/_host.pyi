@@ -1,0 +1,42 @@
+# The compiled module. Its functions trust their arguments and fill the arrays at the end of each list:
+# call the package's own functions, which check first.
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.floating[Any]]
+_Integers: TypeAlias = NDArray[np.int32]
+
+class Target:
+    def __init__(self, threads: int, /) -> None: ...
+
+class Kernel:
+    def __init__(self, kind: int, gamma: float, coef0: float, degree: int, /) -> None: ...
+
+def version() -> tuple[int, int, int]: ...
+def instruction_set() -> str: ...
+def covariance(
+    target: Target, X: _Floats, assume_centered: bool, means: _Floats, matrix: _Floats, /
+) -> None: ...
+def column_statistics(
+    target: Target, X: _Floats, means: _Floats, scatter: _Floats, lowest: _Floats, highest: _Floats, /
+) -> None: ...
+def kmeans_assign(target: Target, X: _Floats, centres: _Floats, labels: _Integers, /) -> None: ...
+def linear_predict(target: Target, X: _Floats, packed: _Floats, out: _Floats, /) -> None: ...
+def kernel_matrix(target: Target, X: _Floats, Y: _Floats, kernel: Kernel, out: _Floats, /) -> None: ...
+def svc_train(
+    target: Target,
+    X: _Floats,
+    labels: _Floats,
+    weights: _Floats,
+    kernel: Kernel,
+    tolerance: float,
+    max_rounds: int,
+    cache_megabytes: float,
+    support: _Integers,
+    coefficients: _Floats,
+    bias: _Floats,
+    rounds: _Integers,
+    /,
+) -> int: ...

@@ -1,0 +1,90 @@
+"""Loads the extension module, and oneDAL with it, on first use."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib
+import importlib.util
+import operator
+import os
+import platform
+import re
+from typing import TYPE_CHECKING, Any
+
+from onedal_bindings._errors import OneDALUnavailable
+
+if TYPE_CHECKING:
+    from onedal_bindings import _host
+
+_EXTENSION = "onedal_bindings._host"
+# In load order. The last two share symbols with oneDAL's SYCL libraries, and must stay local.
+_LIBRARIES = [
+    ("tbb", "libtbb", os.RTLD_LOCAL),
+    ("tbb", "libtbbmalloc", os.RTLD_LOCAL),
+    ("daal", "libonedal_thread", os.RTLD_GLOBAL),
+    ("daal", "libonedal_core", os.RTLD_GLOBAL),
+    ("daal", "libonedal", os.RTLD_LOCAL),
+    ("daal", "libonedal_parameters", os.RTLD_LOCAL),
+]
+
+
+def _preload() -> None:
+    """Load the wheels' libraries by path, for when they live under another prefix than this package."""
+    from importlib import metadata
+
+    libc = ctypes.CDLL(None)
+    libc.dlopen.restype, libc.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
+    for distribution, library, scope in _LIBRARIES:
+        try:
+            files = metadata.files(distribution) or []
+        except metadata.PackageNotFoundError:
+            raise ImportError(f"the {distribution} package is not installed") from None
+        paths = [file.locate() for file in files if re.fullmatch(rf"{library}\.so\.\d+", file.name)]
+        if not paths:
+            raise ImportError(f"the {distribution} package holds no {library}")
+        # ctypes itself would bind every symbol at once, and these libraries need each other's.
+        if not libc.dlopen(os.fsencode(str(paths[0])), os.RTLD_LAZY | scope):
+            raise ImportError(os.fsdecode(libc.dlerror()))
+
+
+@functools.cache
+def _failure() -> str | None:
+    if importlib.util.find_spec(_EXTENSION) is None:
+        if platform.machine() != "x86_64":
+            return f"no oneDAL wheel exists for {platform.machine()}"
+        return "this package was built without oneDAL"
+    try:
+        try:
+            importlib.import_module(_EXTENSION)
+        except ImportError:
+            _preload()
+            importlib.import_module(_EXTENSION)
+    except (ImportError, OSError) as error:
+        return f"oneDAL cannot be loaded: {error}"
+    return None
+
+
+def target(threads: int | None) -> _host.Target:
+    """Where a call computes. ``None`` means every CPU that this process may use."""
+    count = len(os.sched_getaffinity(0)) if threads is None else operator.index(threads)
+    if count < 1:
+        raise ValueError(f"threads must be at least 1, not {count}")
+    return extension().Target(min(count, 4096))
+
+
+def extension() -> Any:
+    """The compiled module, whose types are in ``_host.pyi``."""
+    if reason := _failure():
+        raise OneDALUnavailable(reason)
+    return importlib.import_module(_EXTENSION)
+
+
+def version() -> tuple[int, int, int]:
+    """The loaded library's version, such as ``(2026, 2, 0)``."""
+    return extension().version()
+
+
+def instruction_set() -> str:
+    """The kernels that oneDAL chose for this CPU: ``avx512``, ``avx2``, ``sve`` or ``baseline``."""
+    return extension().instruction_set()

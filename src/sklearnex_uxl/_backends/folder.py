@@ -1,0 +1,18 @@
+"""The layout that our own backends share."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+
+from sklearnex_uxl._operations.contract import DECLARED_IN, Backend, Kernel
+
+
+class FolderBackend(Backend):
+    """Finds the kernels for ``_operations/<name>.py`` in ``KERNELS``, in its own package's ``<name>.py``."""
+
+    def kernel(self, operation: str) -> Kernel | None:
+        module = f"{type(self).__module__}.{DECLARED_IN[operation]}"
+        if importlib.util.find_spec(module) is None:
+            return None
+        return importlib.import_module(module).KERNELS.get(operation)

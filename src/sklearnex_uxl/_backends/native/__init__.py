@@ -1,0 +1,16 @@
+"""Our own portable C++ kernels, for where oneDAL has none, is inexact, is slower, or is missing."""
+
+from __future__ import annotations
+
+from sklearnex_uxl._backends.folder import FolderBackend
+from sklearnex_uxl._backends.native import library
+
+
+class NativeBackend(FolderBackend):
+    priority = 10
+
+    def __init__(self) -> None:
+        library.kernels()
+
+    def describe(self) -> str:
+        return f"{library.width()} kernels"

@@ -1,0 +1,52 @@
+"""Moments and projections, each in one read of the data, with no copy of it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sklearnex_uxl._backends import shifting
+from sklearnex_uxl._backends.native.library import kernels, packed, row_weights
+from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite, thread_budget
+from sklearnex_uxl._operations.moments import ColumnMoments, Moments
+
+
+def moments(X: Array, Y: Array | None, weights: Array | None, *, centre: bool, in_double: bool) -> Moments:
+    targets = np.empty((len(X), 0)) if Y is None else np.require(Y, np.float64, "AE")
+    factors = row_weights(weights)
+
+    def cross_products(shift: Array) -> Array:
+        out = np.empty((len(shift) + 1, len(shift) + 1))
+        kernels().cross_products(X, targets, factors, shift, in_double, out, thread_budget())
+        return out
+
+    return shifting.shifted_moments(
+        cross_products, X, targets, weights, centre, np.float64 if in_double else X.dtype
+    )
+
+
+def column_moments(X: Array, weights: Array | None) -> ColumnMoments:
+    mean = packed(shifting.middle(shifting.sample_rows(X, weights)))
+    sums, factors = np.empty((6, X.shape[1])), row_weights(weights)
+    weight, missing, first, second, lowest, highest = sums
+    for _ in range(2):
+        kernels().column_sums(X, factors, mean, sums, thread_budget())
+        if not np.isfinite(sums[:4]).all():
+            raise NotFinite
+        offset = first / np.where(weight > 0, weight, 1)
+        mean, scatter = np.where(weight > 0, mean + offset, 0), np.maximum(second - first * offset, 0)
+        if not shifting.lost_digits(second, scatter):
+            break
+    return ColumnMoments(weight, missing, mean, scatter, lowest, highest)
+
+
+def project(X: Array, origin: Array | None, directions: Array, bias: Array | None) -> Array:
+    dtype = np.result_type(X, directions)
+    out = np.empty((len(X), len(directions)), dtype)
+    origin = np.zeros(X.shape[1], dtype) if origin is None else packed(origin, dtype)
+    bias = np.zeros(len(directions), dtype) if bias is None else packed(bias, dtype)
+    if not kernels().project(X, packed(directions, dtype), origin, bias, out, thread_budget()):
+        raise NotFinite
+    return out
+
+
+KERNELS = {"moments": Kernel(moments), "column_moments": Kernel(column_moments), "project": Kernel(project)}

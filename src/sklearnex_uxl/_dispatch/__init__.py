@@ -1,0 +1,1 @@
+"""Intercepting scikit-learn's calls, choosing a backend for each, and recording the choice."""

@@ -1,0 +1,191 @@
+"""One intercepted call: the decision, the run, the way back to stock, and the record."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Callable
+from numbers import Integral
+from time import perf_counter
+from typing import Any
+
+from sklearnex_uxl._dispatch import profile, registry, settings
+from sklearnex_uxl._dispatch.outline import task
+from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._operations.contract import CURRENT_CALL, BadInput, Declined, Task
+from sklearnex_uxl._stock.threads import thread_limit
+
+logger = logging.getLogger("sklearnex_uxl")
+
+# Why an override cannot be used with the installed scikit-learn.
+INCOMPATIBLE: dict[Override, str] = {}
+
+# The stack level at which an override's `run` finds the frame that called stock's method.
+CALLER_LEVEL = 5
+
+
+class Call:
+    """The state of a call, which operations and seams reach through `CURRENT_CALL`."""
+
+    device = registry.HOST
+    task: Task | None = None
+    backend = registry.STOCK  # until a kernel has run the main operation
+    reason: str | None = None  # set once the rest of the call is left to stock
+    bad_input = False
+
+    def __init__(self, override: Override, estimator: Any) -> None:
+        self.override = override
+        self.estimator = estimator
+
+    @functools.cached_property
+    def state(self) -> dict[str, Any]:
+        """What a call's seams share, such as a centred copy. It goes when the call ends."""
+        return {}
+
+    @functools.cached_property
+    def undo(self) -> list[Callable[[], object]]:
+        """Actions that take back the call's side effects, should stock have to run after all."""
+        return []
+
+    @functools.cached_property
+    def threads(self) -> int:
+        budget, n_jobs = thread_limit(), getattr(self.estimator, "n_jobs", None)
+        if not isinstance(n_jobs, Integral):
+            return budget
+        return max(1, min(budget, int(n_jobs)) if n_jobs > 0 else budget + 1 + int(n_jobs))
+
+    def decide(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """Find the kernels that would take the call, or set `reason`."""
+        override = self.override
+        try:
+            if override in INCOMPATIBLE:
+                raise Declined(INCOMPATIBLE[override])
+            self.task = override.check(*args, **kwargs)
+            for name in override.skips:
+                own = getattr(self.estimator, name, None)
+                if getattr(own, "__func__", own) is not getattr(override.subject, name, None):
+                    raise Declined(f"{type(self.estimator).__name__} overrides {name}")
+            chosen = settings.current()
+            if chosen.target_offload != "auto":
+                self.device = chosen.target_offload
+            self.candidates = registry.candidates(self.task, self.device, chosen.backend)
+        except Declined as refusal:
+            self.refuse(refusal)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            self.refuse(BadInput(f"the arguments or attributes are not valid ({error})"))
+
+    def refuse(self, refusal: Declined) -> None:
+        self.reason, self.bad_input = str(refusal), isinstance(refusal, BadInput)
+
+    def run(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run an operation on the first kernel that does not decline it."""
+        main = self.task is not None and operation == self.task.operation
+        *others, last = (
+            self.candidates if main else registry.candidates(task(operation, args[0]), self.device)
+        )
+        for candidate in (*others, last):
+            try:
+                result = candidate.kernel.run(*args, **kwargs)
+            except Declined as refusal:
+                if candidate is last or isinstance(refusal, BadInput):
+                    raise
+            else:
+                if main:
+                    self.backend = candidate.backend
+                return result
+
+    def run_stock(self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run stock's code after a refusal. Bad input first gets its chance to raise stock's error."""
+        if not settings.current().strict:
+            return original(*args, **kwargs)
+        if self.bad_input:
+            original(*args, **kwargs)
+        raise self.strict_error()
+
+    def strict_error(self) -> RuntimeError:
+        record = self.record(0.0)
+        return RuntimeError(
+            f"strict is set, and {record.estimator}.{record.method} would run as stock: {self.reason}"
+        )
+
+    def record(self, seconds: float) -> profile.Record:
+        name = self.override.name if self.estimator is None else type(self.estimator).__name__
+        if self.backend != registry.STOCK:
+            return profile.Record(name, self.override.method, self.backend, self.device, seconds, None)
+        reason = self.reason or "the call raised an error before it reached a kernel"
+        return profile.Record(name, self.override.method, registry.STOCK, registry.HOST, seconds, reason)
+
+
+def current_call() -> Call:
+    return CURRENT_CALL.get()
+
+
+def _replace_method(
+    call: Call, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Run the override. If it declines on the way, leave things as stock would have found them."""
+    fitting = call.estimator is not None and "fit" in call.override.method
+    before = dict(vars(call.estimator)) if fitting else None
+    try:
+        return run(*args, **kwargs)
+    except Declined as refusal:
+        call.refuse(refusal)
+    call.backend = registry.STOCK
+    for action in reversed(call.undo):
+        action()
+    if before is not None:
+        vars(call.estimator).clear()
+        vars(call.estimator).update(before)
+    return None
+
+
+def intercept(
+    override: Override,
+    estimator: Any,
+    original: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    """The outer wrapper's work. A method that calls another on the same estimator makes one record."""
+    outer = CURRENT_CALL.get()
+    nested = outer is not None and estimator is not None and outer.estimator is estimator
+    if nested and outer.reason is not None:
+        return original(*args, **kwargs)
+    started = perf_counter()
+    call = Call(override, estimator)
+    token = CURRENT_CALL.set(call)
+    try:
+        call.decide(args, kwargs)
+        if call.reason is None and override.run is not None:
+            result = _replace_method(call, override.run, args, kwargs)
+            if call.reason is None:
+                return result
+        if call.reason is not None:
+            return call.run_stock(original, args, kwargs)
+        result = original(*args, **kwargs)
+        if call.backend == registry.STOCK and call.reason is None:
+            call.reason = "stock did not reach the step that is accelerated"
+            if settings.current().strict:
+                raise call.strict_error()
+        return result
+    finally:
+        CURRENT_CALL.reset(token)
+        if nested:
+            if outer.backend == registry.STOCK:
+                outer.backend, outer.reason = call.backend, call.reason
+        elif profile.OPEN or logger.isEnabledFor(logging.INFO):
+            record = call.record(perf_counter() - started)
+            profile.publish(record)
+            logger.info("%s", record)
+
+
+def through_seam(
+    seam: Seam, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """A seam's work, under a call that lists it. After one refusal the call's other steps are stock too."""
+    call = CURRENT_CALL.get()
+    try:
+        return seam.replacement(*args, **kwargs)
+    except Declined as refusal:
+        call.refuse(refusal)
+    return call.run_stock(original, args, kwargs)

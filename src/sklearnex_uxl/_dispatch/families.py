@@ -1,0 +1,55 @@
+"""Loads a family's overrides, and checks them against the installed scikit-learn."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import logging
+from typing import TYPE_CHECKING, NamedTuple
+
+from sklearnex_uxl._dispatch.catalogue import FAMILY_OF, Family
+
+if TYPE_CHECKING:
+    from sklearnex_uxl._dispatch.override import Override
+
+logger = logging.getLogger("sklearnex_uxl")
+
+
+class Loaded(NamedTuple):
+    overrides: tuple[Override, ...]  # those whose own method can be wrapped
+    problems: dict[str, str]  # by name: why it stays stock
+
+
+@functools.cache
+def load(family: Family) -> Loaded:
+    from sklearnex_uxl._dispatch.call import INCOMPATIBLE
+    from sklearnex_uxl._dispatch.sites import mismatch, place_of
+
+    problems: dict[str, str] = {}
+    try:
+        declared = importlib.import_module(f"sklearnex_uxl._estimators.{family.module}").OVERRIDES
+    except (ImportError, AttributeError) as error:
+        declared = ()
+        problems = dict.fromkeys(family.names, f"this scikit-learn lacks something that is needed ({error})")
+    for override in declared:
+        for part in (override, *override.seams):
+            if reason := mismatch(part):
+                problems.setdefault(override.name, reason)
+    wrappable = []
+    for override in declared:
+        if override.name in problems:
+            INCOMPATIBLE[override] = problems[override.name]
+        try:
+            place_of(override)
+        except AttributeError:
+            continue
+        wrappable.append(override)
+    for name, reason in problems.items():
+        logger.warning("%s stays stock: %s", name, reason)
+    return Loaded(tuple(wrappable), problems)
+
+
+def problem(name: str) -> str | None:
+    """Why a name cannot be accelerated with the installed scikit-learn, which this imports."""
+    importlib.import_module(FAMILY_OF[name].package)
+    return load(FAMILY_OF[name]).problems.get(name)

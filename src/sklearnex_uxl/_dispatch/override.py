@@ -1,0 +1,62 @@
+"""How an estimator file says what it intercepts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearnex_uxl._operations.contract import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Seam:
+    """A private step of stock's method, replaced only while a call that lists it is accelerated.
+
+    Attributes
+    ----------
+    target
+        ``"module:function"`` or ``"module:Class.method"``. It is looked up when patching.
+    replacement
+        Has the step's parameters; any that some releases lack have defaults. If it raises `Declined`,
+        which it must do before changing anything, stock's step runs instead.
+    """
+
+    target: str
+    replacement: Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Override:
+    """One accelerated public method or function.
+
+    Attributes
+    ----------
+    subject
+        scikit-learn's class, whose subclasses are covered too, or its function.
+    method
+        The method's name, or ``"__call__"`` for a function.
+    check
+        Takes the call's arguments, and returns the main operation's task or raises `Declined`. It
+        changes nothing and reads no data, since `explain` calls it too. The size check comes first.
+    run
+        Takes the call's arguments and does the whole method, beneath scikit-learn's decorators. It may
+        raise `Declined` at any point: the estimator is put back, and stock runs. Without it, stock's
+        method runs with the `seams` replaced.
+    skips
+        Methods that stock would call and this does not. A subclass that overrides one runs as stock.
+    serves
+        Other public methods that do their work by calling this one, for `explain`.
+    """
+
+    subject: Any
+    method: str
+    check: Callable[..., Task]
+    run: Callable[..., Any] | None = None
+    seams: tuple[Seam, ...] = ()
+    skips: tuple[str, ...] = ()
+    serves: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.subject.__name__

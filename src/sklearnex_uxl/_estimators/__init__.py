@@ -1,0 +1,1 @@
+"""scikit-learn's meaning, as calls of operations. A family lists what it intercepts in ``OVERRIDES``."""

@@ -1,0 +1,102 @@
+"""Validation, by scikit-learn's own validators, less the pass over X that looks for NaN.
+
+Kernels find NaN as they read the data. Whatever is wrong, stock then runs and raises its own error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
+
+from sklearnex_uxl._dispatch.call import current_call
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined
+from sklearnex_uxl._stock.validation import check_sample_weight
+
+FLOATS = [np.float64, np.float32]
+
+
+@contextmanager
+def validating() -> Iterator[None]:
+    """Leave the block's validation errors to stock, which may have another to raise first."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise BadInput(str(error).partition("\n")[0]) from error
+
+
+def as_floats(X: Array) -> Array:
+    """A validated dense array as kernels read it: aligned, and float64 unless it is float32."""
+    if X.dtype.kind not in "fiub" or (X.dtype.kind == "f" and X.dtype not in FLOATS):
+        raise Declined(f"data of type {X.dtype} is not supported")
+    return np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "AE")
+
+
+def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:
+    """X for a fit, which also sets the model's feature count and names."""
+    with validating():
+        return as_floats(validate_data(model, X, dtype=FLOATS, order=order, ensure_all_finite=False))
+
+
+def training_pair(model: Any, X: Any, y: Any, **options: Any) -> tuple[Array, Array]:
+    """X and y for a fit. `options` are those that stock's method gives to `validate_data`."""
+    with validating():
+        X, y = validate_data(model, X, y, ensure_all_finite=False, **options)
+    return as_floats(X), y
+
+
+def row_weights(sample_weight: Any, X: Array) -> Array | None:
+    """The weights in the dtype of X, none negative and one at least positive, or ``None``."""
+    if sample_weight is None:
+        return None
+    with validating():
+        weights = check_sample_weight(sample_weight, X, dtype=X.dtype)
+    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise BadInput("the weights are negative, not finite, or all zero")
+    return weights
+
+
+def query_matrix(X: Any, columns: int, dtype: Any = FLOATS, beside: Any = np.float64) -> Array:
+    """X for a prediction. `check_columns` must follow, once the call can no longer turn to stock.
+
+    Where `dtype` lets integers through, they become what arithmetic with the dtype `beside` makes them.
+    """
+    with validating():
+        X = check_array(X, dtype=dtype, ensure_all_finite=False)
+    if X.shape[1] != columns:
+        raise BadInput("X has the wrong number of columns")
+    return as_floats(X.astype(np.result_type(X, beside)) if X.dtype.kind in "iub" else X)
+
+
+def check_columns(model: Any, X: Any) -> None:
+    """Stock's warnings and errors about the names and number of the columns of the caller's X."""
+    validate_data(model, X, reset=False, skip_check_array=True)
+
+
+def fitted_array(model: Any, name: str, *shape: int | None) -> Array:
+    """A fitted attribute, which the user may have replaced. In `shape`, ``None`` is any length but zero."""
+    value = getattr(model, name, None)
+    if value is None:
+        raise BadInput("the model is not fitted")
+    if type(value) not in (np.ndarray, np.memmap) or value.dtype not in FLOATS:
+        raise Declined(f"{name} is not a NumPy array of floats")
+    if value.ndim != len(shape) or any(
+        not length if wanted is None else length != wanted
+        for length, wanted in zip(value.shape, shape, strict=True)
+    ):
+        raise BadInput(f"{name} has an unexpected shape")
+    return value
+
+
+def random_source(seed: Any) -> np.random.RandomState:
+    """The generator that stock would draw from. It is wound back if stock has to run after all."""
+    with validating():
+        source = check_random_state(seed)
+    if not isinstance(seed, int):
+        state = source.get_state(legacy=False)
+        current_call().undo.append(lambda: source.set_state(state))
+    return source

@@ -1,0 +1,210 @@
+"""KMeans. Both of stock's algorithms take Lloyd's steps, and so does this, from the same start."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+
+from sklearnex_uxl._dispatch.call import CALLER_LEVEL
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
+from sklearnex_uxl._operations.kmeans import (
+    ClusterSums,
+    centre_distances,
+    lloyd,
+    nearest_centres,
+    own_squares,
+    seed_centres,
+)
+from sklearnex_uxl._operations.moments import column_moments
+from sklearnex_uxl._stock import kmeans as stock
+
+# In values of X. Set by `python -m benchmarks.thresholds -k KMeans`.
+SMALLEST_FIT = 2_000
+SMALLEST_QUERY = 20_000
+
+
+class _Data(NamedTuple):
+    X: Array
+    weights: Array | None
+    origin: Array  # centres are kept relative to it
+
+
+class _Clustering(NamedTuple):
+    centres: Array
+    labels: Array
+    inertia: float
+    steps: int
+
+
+def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * columns >= SMALLEST_FIT)
+    if model.verbose:
+        raise Declined("verbose prints the inertia of every step")
+    if rows < model.n_clusters:
+        raise BadInput("there are more clusters than rows")
+    return task("lloyd", X)
+
+
+def _start(model: Any, data: _Data, random: np.random.RandomState) -> Array:
+    X, weights, origin = data
+    every_weight = np.ones(len(X), X.dtype) if weights is None else weights
+    if callable(model.init):
+        return stock.stock_start(model, X - origin, random, every_weight).astype(np.float64)
+    with inputs.validating():
+        if not isinstance(model.init, str):
+            centres = check_array(model.init, dtype=X.dtype)
+            stock.check_centre_shape(model, X, centres)
+        elif model.init == "random":
+            centres = stock.stock_start(model, X, random, every_weight)
+        else:
+            first = random.choice(len(X), p=every_weight / every_weight.sum())
+            draws = random.uniform(size=(model.n_clusters - 1, 2 + int(np.log(model.n_clusters))))
+            centres = X[seed_centres(X, weights, int(first), draws)]
+    return centres.astype(np.float64) - origin
+
+
+def _next_centres(data: _Data, centres: Array, labels: Array, sums: ClusterSums) -> Array:
+    """The clusters' means. As in stock, an empty cluster takes a row that is far from its centre."""
+    offsets, weights = sums.offsets, sums.weights
+    if (empty := np.flatnonzero(weights == 0)).size:
+        squares = own_squares(data.X, data.origin, centres, labels)
+        furthest = np.argpartition(squares, -len(empty))[::-1] if squares.any() else ()
+        for cluster, row in zip(empty, furthest, strict=False):
+            weight = 1.0 if data.weights is None else float(data.weights[row])
+            offset = weight * (data.X[row].astype(np.float64) - data.origin)
+            offsets[labels[row]] -= offset
+            offsets[cluster], weights[cluster] = offset, weight
+            weights[labels[row]] -= weight
+    means, heaviest = offsets / np.where(weights > 0, weights, 1)[:, None], weights.argmax()
+    # One that stays empty copies the heaviest, which stock has averaged by then only if it comes earlier.
+    for cluster in np.flatnonzero(weights <= 0):
+        means[cluster] = (means if heaviest < cluster else offsets)[heaviest]
+    return means
+
+
+def _inertia(data: _Data, centres: Array, labels: Array) -> float:
+    squares = own_squares(data.X, data.origin, centres, labels)
+    return float((squares if data.weights is None else squares * data.weights).sum())
+
+
+def _descend(data: _Data, centres: Array, max_steps: int, tolerance: float) -> _Clustering:
+    run, steps, settled = lloyd(*data), 0, False
+    while steps < max_steps and not settled:
+        sums = run.step(centres)
+        before, centres = centres, _next_centres(data, centres, run.labels, sums)
+        settled = not sums.moved or np.square(centres - before).sum() <= tolerance
+        steps += 1
+    if sums.moved:
+        run.step(centres)
+    return _Clustering(centres, run.labels, _inertia(data, centres, run.labels), steps)
+
+
+def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    X = inputs.training_matrix(model, X, order="C")
+    columns = column_moments(X, None)
+    variance, limits = columns.scatter.mean() / len(X), np.finfo(X.dtype)
+    if columns.missing.any() or not columns.scatter.sum() < limits.max / 16:
+        raise NotFinite
+    if variance < limits.tiny / limits.eps and (columns.lowest < columns.highest).any():
+        raise Declined("the values are too close together to square their differences")
+    data = _Data(X, inputs.row_weights(sample_weight, X), columns.mean.astype(X.dtype))
+    runs, tolerance = stock.settle_parameters(model, X, X.dtype.type(variance))
+    random = inputs.random_source(model.random_state)
+
+    best = _descend(data, _start(model, data, random), model.max_iter, tolerance)
+    for _ in range(runs - 1):
+        found = _descend(data, _start(model, data, random), model.max_iter, tolerance)
+        if found.inertia < best.inertia and not stock.is_same_clustering(
+            found.labels, best.labels, model.n_clusters
+        ):
+            best = found
+
+    if (distinct := np.count_nonzero(np.bincount(best.labels))) < model.n_clusters:
+        warnings.warn(
+            stock.too_few_clusters(distinct, model.n_clusters), ConvergenceWarning, stacklevel=CALLER_LEVEL
+        )
+    model.cluster_centers_ = (best.centres + data.origin).astype(X.dtype)
+    stock.set_output_width(model, model.n_clusters)
+    model.labels_, model.inertia_, model.n_iter_ = best.labels, best.inertia, best.steps
+    return model
+
+
+def _check_query(model: Any, X: Any, operation: str) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * (columns + len(getattr(model, "cluster_centers_", ()))) >= SMALLEST_QUERY)
+    inputs.fitted_array(model, "cluster_centers_", None, columns)
+    return task(operation, X)
+
+
+def _query(model: Any, X: Any) -> tuple[Array, Array]:
+    centres = model.cluster_centers_
+    if not np.isfinite(centres).all():
+        raise NotFinite
+    return inputs.query_matrix(X, centres.shape[1]), centres.astype(np.float64)
+
+
+def _labelled(model: Any, X: Any) -> tuple[Array, Array, Array]:
+    X, centres = _query(model, X)
+    if X.dtype != model.cluster_centers_.dtype:
+        raise BadInput("X and the centres differ in dtype")
+    return X, centres, nearest_centres(X, centres)
+
+
+def _check_predict(model: Any, X: Any) -> Task:
+    return _check_query(model, X, "nearest_centres")
+
+
+def _predict(model: Any, X: Any) -> Array:
+    labels = _labelled(model, X)[2]
+    inputs.check_columns(model, X)
+    return labels
+
+
+def _check_score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
+    return _check_predict(model, X)
+
+
+def _score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    matrix, centres, labels = _labelled(model, X)
+    data = _Data(matrix, inputs.row_weights(sample_weight, matrix), np.zeros(matrix.shape[1], matrix.dtype))
+    inputs.check_columns(model, X)
+    return -_inertia(data, centres, labels)
+
+
+def _check_transform(model: Any, X: Any) -> Task:
+    return _check_query(model, X, "centre_distances")
+
+
+def _distances(model: Any, X: Any) -> Array:
+    matrix, centres = _query(model, X)
+    return centre_distances(
+        matrix.astype(np.result_type(matrix, model.cluster_centers_), copy=False), centres
+    )
+
+
+def _transform(model: Any, X: Any) -> Array:
+    distances = _distances(model, X)
+    inputs.check_columns(model, X)
+    return distances
+
+
+def _fit_transform(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+    return _distances(model.fit(X, sample_weight=sample_weight), X)
+
+
+OVERRIDES = (
+    Override(KMeans, "fit", _check_fit, _fit, skips=stock.FIT_SKIPS, serves=("fit_predict",)),
+    Override(KMeans, "fit_transform", _check_fit, _fit_transform, skips=stock.TRANSFORM_SKIPS),
+    Override(KMeans, "predict", _check_predict, _predict, skips=stock.PREDICT_SKIPS),
+    Override(KMeans, "score", _check_score, _score, skips=stock.PREDICT_SKIPS),
+    Override(KMeans, "transform", _check_transform, _transform, skips=stock.TRANSFORM_SKIPS),
+)

@@ -1,0 +1,224 @@
+"""PCA. Each solver that stock would use on the data runs on its scatter, or on the root of that."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+from sklearn.decomposition import PCA
+from sklearn.utils.extmath import randomized_svd, svd_flip
+
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
+from sklearnex_uxl._operations.blocks import row_blocks
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.moments import moments, project
+from sklearnex_uxl._stock import pca as stock
+
+# Set by `python -m benchmarks.thresholds -k PCA`. The first two count values of X.
+SMALLEST_FIT = 100_000
+SMALLEST_QUERY = 100_000
+ROWS_PER_COLUMN = 3
+RANDOMIZED_COLUMNS_PER_COMPONENT = 40
+
+
+class _Spectrum(NamedTuple):
+    """The leading squared singular values, or all of them, and their directions."""
+
+    squares: Array
+    directions: Array
+    # What takes centred X to stock's `fit_transform`, for a solver that does not project on `directions`.
+    scorers: Array | None = None
+
+
+def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * columns >= SMALLEST_FIT)
+    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
+    require_room_for_scatter(rows, columns)
+    solver, wanted = stock.solver_for(model, rows, columns), model.n_components
+    if solver == "arpack":
+        raise Declined("the arpack solver is not supported")
+    if rows < 2 or wanted == 0:
+        raise Declined("there is one row, or no component is wanted")
+    if rows < columns if wanted == "mle" else (wanted or 0) > min(rows, columns):
+        raise BadInput("n_components is too large for X")
+    if solver == "randomized":
+        if not isinstance(wanted, Integral | None):
+            raise BadInput("the randomized solver needs a number of components")
+        if rows < columns:
+            raise Declined("on wide data the randomized solver draws a number for each row")
+        sketch = (wanted or columns) + model.n_oversamples
+        worth(
+            columns <= RANDOMIZED_COLUMNS_PER_COMPONENT * sketch,
+            "so few components cost less than the covariance",
+        )
+    return task("moments", X, plain=solver == "covariance_eigh")
+
+
+def _by_eigenvalues(scatter: Array, wanted: Any) -> _Spectrum:
+    size = len(scatter)
+    few = isinstance(wanted, Integral) and 6 * int(wanted) <= size
+    options = {"subset_by_index": (size - wanted, size - 1)} if few else {"driver": "evd"}
+    values, vectors = linalg.eigh(scatter, check_finite=False, **options)
+    return _Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
+
+
+def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> _Spectrum:
+    """Stock's randomized SVD. It sees the data only through products that the root shares."""
+    left, values, directions = randomized_svd(
+        root,
+        wanted,
+        n_oversamples=model.n_oversamples,
+        n_iter=model.iterated_power,
+        power_iteration_normalizer=model.power_iteration_normalizer,
+        flip_sign=False,
+        random_state=inputs.random_source(model.random_state),
+    )
+    left, directions = svd_flip(left, directions, u_based_decision=False)
+    if not with_scorers:
+        return _Spectrum(values**2, directions)
+    return _Spectrum(
+        values**2, directions, linalg.lstsq(root, left * values, 1e-12, lapack_driver="gelsy")[0].T
+    )
+
+
+def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
+    """Set the fitted attributes, and return the directions that give the scores of X."""
+    (rows, columns), wanted = X.shape, model.n_components
+    solver, most = stock.solver_for(model, rows, columns), min(rows, columns)
+    found = moments(X, None, None, centre=True, in_double=solver != "covariance_eigh")
+    total, limits = found.scatter.trace(), np.finfo(X.dtype)
+    if not limits.tiny * rows < total < limits.max:
+        raise Declined("the total variance is zero, or out of range")
+    if solver == "covariance_eigh":
+        spectrum = _by_eigenvalues(found.scatter, wanted)
+    elif solver == "randomized":
+        spectrum = _by_sketch(
+            model, square_root(X, None, None, found, True).matrix, wanted or most, with_scorers
+        )
+    else:
+        _, values, directions = linalg.svd(square_root(X, None, None, found, True).matrix, check_finite=False)
+        spectrum = _Spectrum(values[:most] ** 2, directions[:most])
+
+    variances = (spectrum.squares / (rows - 1)).astype(X.dtype)
+    shares = (spectrum.squares / total).astype(X.dtype)
+    if wanted == "mle":
+        count = stock.infer_dimension(variances, rows)
+    elif wanted is not None and wanted < 1:
+        count = np.searchsorted(np.cumsum(shares, dtype=np.float64), wanted, side="right") + 1
+    else:
+        count = wanted or most
+    every = columns if solver == "covariance_eigh" else most
+    # Subtracting from the total cancels, so the other values are summed where they are known.
+    rest = (
+        spectrum.squares[count:].sum() if len(variances) == every else max(total - spectrum.squares.sum(), 0)
+    )
+    directions = svd_flip(None, np.array(spectrum.directions[:count]), u_based_decision=False)[1]
+
+    stock.set_solver(model, solver)
+    model.mean_ = found.mean.astype(X.dtype)
+    model.noise_variance_ = X.dtype.type(rest / (every - count) / (rows - 1)) if count < most else 0.0
+    model.n_samples_, model.n_components_ = rows, count
+    model.components_ = directions.astype(X.dtype)
+    model.explained_variance_, model.explained_variance_ratio_ = (
+        variances[:count].copy(),
+        shares[:count].copy(),
+    )
+    model.singular_values_ = np.sqrt(spectrum.squares[:count]).astype(X.dtype)
+    return model.components_ if spectrum.scorers is None else spectrum.scorers.astype(X.dtype)
+
+
+def _fit(model: Any, X: Any, y: Any = None) -> Any:
+    _decompose(model, inputs.training_matrix(model, X), with_scorers=False)
+    return model
+
+
+def _scores(model: Any, X: Array, directions: Array) -> Array:
+    if model.whiten:
+        spread = np.sqrt(inputs.fitted_array(model, "explained_variance_", len(directions)))
+        directions = directions / np.maximum(spread, np.finfo(spread.dtype).eps)[:, None].astype(
+            directions.dtype
+        )
+    return project(X, model.mean_, directions, None)
+
+
+def _fit_transform(model: Any, X: Any, y: Any = None) -> Array:
+    X = inputs.training_matrix(model, X)
+    directions = _decompose(model, X, with_scorers=True)
+    spread, eps = np.sqrt(model.explained_variance_), np.finfo(X.dtype).eps
+    # An SVD gives scores of unit variance even for a component that has none. A projection cannot.
+    by_svd = stock.solver_for(model, *X.shape) != "covariance_eigh"
+    if model.whiten and by_svd and not spread[-1] > max(eps, spread[0] * eps**0.5):
+        raise Declined("a whitened component has next to no variance")
+    return _scores(model, X, directions)
+
+
+def _check_transform(model: Any, X: Any) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * columns >= SMALLEST_QUERY)
+    inputs.fitted_array(model, "mean_", columns)
+    return task("project", X, outputs=len(inputs.fitted_array(model, "components_", None, columns)))
+
+
+def _transform(model: Any, X: Any) -> Array:
+    scores = _scores(model, inputs.query_matrix(X, len(model.mean_)), model.components_)
+    inputs.check_columns(model, X)
+    return scores
+
+
+def _check_inverse(model: Any, X: Any) -> Task:
+    rows, count = shape_of(X)
+    columns = inputs.fitted_array(model, "components_", count, None).shape[1]
+    worth(rows * columns >= SMALLEST_QUERY)
+    if inputs.fitted_array(model, "mean_", columns).dtype != model.components_.dtype:
+        raise Declined("mean_ and components_ differ in dtype")
+    return task("project", X, outputs=columns)
+
+
+def _inverse_transform(model: Any, X: Any) -> Array:
+    directions = model.components_.T
+    if model.whiten:
+        directions = directions * np.sqrt(
+            inputs.fitted_array(model, "explained_variance_", directions.shape[1])
+        )
+    return project(inputs.query_matrix(X, directions.shape[1]), None, directions, model.mean_)
+
+
+def _check_score_samples(model: Any, X: Any) -> Task:
+    found = _check_transform(model, X)
+    worth(
+        found.rows >= ROWS_PER_COLUMN * found.columns,
+        "with so few rows, the precision matrix is most of the work",
+    )
+    return found
+
+
+def _score_samples(model: Any, X: Any) -> Array:
+    matrix = inputs.query_matrix(X, len(model.mean_))
+    with inputs.validating():
+        precision = model.get_precision()
+    factor, condition = cholesky(precision)
+    if not condition > np.finfo(precision.dtype).eps:
+        raise Declined("the precision matrix is close to singular")
+    out = np.empty(len(matrix), np.result_type(matrix, model.mean_, precision))
+    constant = np.log(factor.diagonal()).sum() - len(factor) * np.log(2 * np.pi) / 2
+    factor = factor.astype(out.dtype, order="C")
+    for rows in row_blocks(*matrix.shape):
+        whitened = project(matrix[rows], model.mean_, factor, None)
+        out[rows] = constant - np.einsum("ij,ij->i", whitened, whitened) / 2
+    inputs.check_columns(model, X)
+    return out
+
+
+OVERRIDES = (
+    Override(PCA, "fit", _check_fit, _fit, skips=stock.FIT_SKIPS),
+    Override(PCA, "fit_transform", _check_fit, _fit_transform, skips=stock.FIT_SKIPS),
+    Override(PCA, "transform", _check_transform, _transform, skips=stock.TRANSFORM_SKIPS),
+    Override(PCA, "inverse_transform", _check_inverse, _inverse_transform),
+    Override(PCA, "score_samples", _check_score_samples, _score_samples, serves=("score",)),
+)

@@ -1,0 +1,74 @@
+"""SVC, NuSVC, SVR and NuSVR. Stock's methods run, with their calls of libsvm replaced."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR
+
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._estimators.svm import prediction, training
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._stock import svm as stock
+
+# Set by `python -m benchmarks.thresholds -k SV`. A kernel value costs about as much as this many columns.
+_KERNEL_COST = 30
+SMALLEST_FIT = 1_500_000  # rows * rows * (columns + _KERNEL_COST)
+SMALLEST_QUERY = 300_000  # rows * support vectors * (columns + _KERNEL_COST)
+
+
+def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
+    if model.kernel not in ("linear", "poly", "rbf", "sigmoid"):
+        raise Declined("precomputed and callable kernels are not supported")
+    found = task(operation, X, **traits)
+    return found._replace(dtype="float64", layout="sparse" if found.layout == "sparse" else "C")
+
+
+def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
+    rows, columns = shape_of(X, sparse=True)
+    worth(rows * rows * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_FIT)
+    if model.verbose:
+        raise Declined("verbose prints libsvm's own log")
+    return _task("svm_dual", model, X, formulation=stock.formulation(model), step_limit=model.max_iter != -1)
+
+
+def _check_query(model: Any, X: Any) -> Task:
+    rows, columns = shape_of(X, sparse=True)
+    if not hasattr(model, "support_"):
+        raise BadInput("the model is not fitted")
+    worth(rows * len(model.support_) * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_QUERY)
+    worth(
+        rows >= prediction.fewest_rows(model), "for so few rows, preparing the support vectors costs too much"
+    )
+    found = _task("kernel_expansion", model, X)
+    return found._replace(layout="sparse") if stock.trained_on_sparse(model) else found
+
+
+def _fit(
+    model: Any, X: Array, y: Array, sample_weight: Array, solver_type: int, kernel: str, random_seed: int
+) -> None:
+    training.train(model, X, y, sample_weight, random_seed)
+
+
+def _seams(owner: str, step: str, replacement: Any) -> tuple[Seam, ...]:
+    return tuple(Seam(f"{owner}._{storage}_{step}", replacement) for storage in ("dense", "sparse"))
+
+
+_FIT = _seams(stock.BASE, "fit", _fit)
+_PREDICT = _seams(stock.BASE, "predict", prediction.predict)
+_DECIDE = _seams(stock.BASE, "decision_function", prediction.decision_values)
+_ESTIMATE = _seams(stock.CLASSIFIER, "predict_proba", prediction.probabilities)
+
+OVERRIDES = (
+    *(Override(subject, "fit", _check_fit, seams=_FIT) for subject in (SVC, NuSVC, SVR, NuSVR)),
+    *(
+        Override(subject, "predict", _check_query, seams=_PREDICT, serves=("score",))
+        for subject in (SVC, NuSVC, SVR, NuSVR)
+    ),
+    *(Override(subject, "decision_function", _check_query, seams=_DECIDE) for subject in (SVC, NuSVC)),
+    *(
+        Override(subject, "predict_proba", _check_query, seams=_ESTIMATE, serves=("predict_log_proba",))
+        for subject in (SVC, NuSVC)
+    ),
+)

@@ -1,0 +1,1 @@
+"""The ways in: the patch functions, the command line, and joblib workers."""
