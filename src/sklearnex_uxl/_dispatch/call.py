@@ -52,7 +52,8 @@ class Call:
         budget, n_jobs = thread_limit(), getattr(self.estimator, "n_jobs", None)
         if not isinstance(n_jobs, Integral):
             return budget
-        return max(1, min(budget, int(n_jobs)) if n_jobs > 0 else budget + 1 + int(n_jobs))
+        wanted = int(n_jobs)
+        return max(1, min(budget, wanted) if wanted > 0 else budget + 1 + wanted)
 
     def decide(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """Find the kernels that would take the call, or set `reason`."""

@@ -31,9 +31,9 @@ def validating() -> Iterator[None]:
 
 def as_floats(X: Array) -> Array:
     """A validated dense array as kernels read it: aligned, and float64 unless it is float32."""
-    if X.dtype.kind not in "fiub" or (X.dtype.kind == "f" and X.dtype not in FLOATS):
+    if X.dtype.kind not in "iub" and X.dtype.type is not np.float64 and X.dtype != np.float32:
         raise Declined(f"data of type {X.dtype} is not supported")
-    return np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "AE")
+    return np.require(X, np.float32 if X.dtype == np.float32 else np.float64, ("A", "E"))
 
 
 def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:

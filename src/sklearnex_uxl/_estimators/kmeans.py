@@ -26,7 +26,7 @@ from sklearnex_uxl._operations.kmeans import (
 from sklearnex_uxl._operations.moments import column_moments
 from sklearnex_uxl._stock import kmeans as stock
 
-# In values of X. Set by `python -m benchmarks.thresholds -k KMeans`.
+# In values of X. Set by `python -m benchmarks.sweep -k KMeans`.
 SMALLEST_FIT = 2_000
 SMALLEST_QUERY = 20_000
 
@@ -128,7 +128,7 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         ):
             best = found
 
-    if (distinct := np.count_nonzero(np.bincount(best.labels))) < model.n_clusters:
+    if (distinct := len(np.flatnonzero(np.bincount(best.labels)))) < model.n_clusters:
         warnings.warn(
             stock.too_few_clusters(distinct, model.n_clusters), ConvergenceWarning, stacklevel=CALLER_LEVEL
         )

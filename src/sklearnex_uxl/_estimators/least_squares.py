@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import least_squares as stock
 
-# Set by `python -m benchmarks.thresholds -k LinearRegression -k Ridge`. The first two count values of X.
+# Set by `python -m benchmarks.sweep -k LinearRegression -k Ridge`. The first two count values of X.
 SMALLEST_FIT = 20_000
 SMALLEST_QUERY = 200_000
 ROWS_PER_COLUMN = 3
@@ -29,7 +30,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
         raise Declined("positive=True is not supported")
     if (solver := getattr(model, "solver", "auto")) not in ("auto", "cholesky"):
         raise Declined(f"the {solver} solver is not supported")
-    width = columns + (shape[1] if len(shape := getattr(y, "shape", ())) == 2 else 1)
+    width = columns + math.prod(getattr(y, "shape", ())[1:])
     worth(rows >= ROWS_PER_COLUMN * width, "with so few rows, the covariance matrix saves no work")
     worth(width <= 2 * columns + 16, "with so many targets, their covariance would be most of the work")
     require_room_for_scatter(rows, width)
@@ -107,7 +108,7 @@ def check_linear_map(model: Any, X: Any) -> Task:
     """The check for any method that starts with `linear_map`."""
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_QUERY)
-    several = np.ndim(getattr(model, "coef_", None)) == 2
+    several = np.ndim(getattr(model, "coef_", 0)) == 2
     coefficients = inputs.fitted_array(model, "coef_", *((None, columns) if several else (columns,)))
     outputs = len(coefficients) if several else 1
     intercept = model.intercept_

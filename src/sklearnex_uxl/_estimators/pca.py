@@ -19,7 +19,7 @@ from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import moments, project
 from sklearnex_uxl._stock import pca as stock
 
-# Set by `python -m benchmarks.thresholds -k PCA`. The first two count values of X.
+# Set by `python -m benchmarks.sweep -k PCA`. The first two count values of X.
 SMALLEST_FIT = 100_000
 SMALLEST_QUERY = 100_000
 ROWS_PER_COLUMN = 3

@@ -40,7 +40,7 @@ def kernels() -> Any:
 
 def packed(array: Array, dtype: Any = np.float64) -> Array:
     """C-contiguous, aligned and of `dtype`: copied only if it is not."""
-    return np.require(array, dtype, "CAE")
+    return np.require(array, dtype, ("C", "A", "E"))
 
 
 def row_weights(weights: Array | None) -> Array:

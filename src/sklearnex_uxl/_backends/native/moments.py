@@ -11,7 +11,7 @@ from sklearnex_uxl._operations.moments import ColumnMoments, Moments
 
 
 def moments(X: Array, Y: Array | None, weights: Array | None, *, centre: bool, in_double: bool) -> Moments:
-    targets = np.empty((len(X), 0)) if Y is None else np.require(Y, np.float64, "AE")
+    targets = np.empty((len(X), 0)) if Y is None else np.require(Y, np.float64, ("A", "E"))
     factors = row_weights(weights)
 
     def cross_products(shift: Array) -> Array:

@@ -59,7 +59,7 @@ def centre_distances(X: Array, centres: Array) -> Array:
     return finite(out)
 
 
-# Set by `python -m benchmarks.backends`.
+# Set by `python -m benchmarks.sweep`.
 _NO_COPY = because("the native kernel needs no centred copy, which is faster")
 
 KERNELS = {

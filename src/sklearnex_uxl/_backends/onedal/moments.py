@@ -79,7 +79,7 @@ def project(X: Array, origin: Array | None, directions: Array, bias: Array | Non
     return out
 
 
-# Set by `python -m benchmarks.backends`.
+# Set by `python -m benchmarks.sweep`.
 _ONE_READ = because("the native kernel shifts, checks and sums the data in one read, which is faster")
 
 KERNELS = {

@@ -68,7 +68,7 @@ def _can_solve(task: Task) -> str | None:
     )
 
 
-# Set by `python -m benchmarks.backends`.
+# Set by `python -m benchmarks.sweep`.
 KERNELS = {
     "svm_dual": Kernel(
         svm_dual, _can_solve, because("the native solver takes libsvm's own steps, and is faster")

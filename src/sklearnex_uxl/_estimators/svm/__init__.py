@@ -12,7 +12,7 @@ from sklearnex_uxl._estimators.svm import prediction, training
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._stock import svm as stock
 
-# Set by `python -m benchmarks.thresholds -k SV`. A kernel value costs about as much as this many columns.
+# Set by `python -m benchmarks.sweep -k SV`. A kernel value costs about as much as this many columns.
 _KERNEL_COST = 30
 SMALLEST_FIT = 1_500_000  # rows * rows * (columns + _KERNEL_COST)
 SMALLEST_QUERY = 300_000  # rows * support vectors * (columns + _KERNEL_COST)

@@ -77,7 +77,8 @@ def couple(values: Array, slopes: Array, offsets: Array, classes: int) -> Array:
     form = -wins * wins.transpose(1, 0, 2)
     form[np.diag_indices(classes)] = np.square(wins).sum(axis=0)
     out = np.full((classes, len(values)), 1 / classes)
-    shares, open_rows = out.copy(), np.arange(len(values))
+    shares: Array = out.copy()
+    open_rows: Array = np.arange(len(values))
     for _ in range(max(100, classes)):
         image = np.einsum("ijn,jn->in", form, shares)
         unsettled = np.abs(image - (shares * image).sum(axis=0)).max(axis=0) >= _COUPLING_TOLERANCE / classes

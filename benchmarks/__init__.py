@@ -1,0 +1,1 @@
+"""Benchmarks. The README lists the commands."""

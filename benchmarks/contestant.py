@@ -1,0 +1,49 @@
+"""One engine's process in a race. It runs the workload once for each line of input, and answers in JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import resource
+import sys
+import time
+import warnings
+from typing import Any
+
+
+def _patch(engine: str) -> Any:
+    """Returns what records a step's calls."""
+    if engine == "peer":
+        importlib.import_module("sklearnex").patch_sklearn(verbose=False)
+    if engine in ("stock", "peer"):
+        return contextlib.nullcontext
+    import sklearnex_uxl
+
+    sklearnex_uxl.patch_sklearn(verbose=False)
+    sklearnex_uxl.set_config(backend="onedal" if engine == "onedal" else "auto")
+    return sklearnex_uxl.profile
+
+
+def serve(name: str, engine: str) -> None:
+    warnings.simplefilter("ignore")
+    recording = _patch(engine)
+    from benchmarks.workload import workloads
+
+    workload, backends, result = workloads()[name](), {}, None
+    print("{}", flush=True)
+    for _ in sys.stdin:
+        seconds = {}
+        for step, action in workload.steps.items():
+            with recording() as report:
+                started = time.perf_counter()
+                result = action()
+                seconds[step] = time.perf_counter() - started
+            backends[step] = sorted({call.backend for call in report.calls}) if report else []
+        print(json.dumps(seconds), flush=True)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps({"quality": float(workload.quality(result)), "peak_mb": peak_mb, "backends": backends}))
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,55 @@
+"""Runs a workload under several engines, each in its own process, in turns."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+_MOST_ROUNDS = 5
+_ENOUGH_SECONDS = 6.0
+_SETTLE_SECONDS = 0.15  # lets the last engine's threads stop spinning
+
+
+class _Contestant:
+    def __init__(self, python: str, name: str, engine: str) -> None:
+        self._process: Any = subprocess.Popen(
+            [python, "-m", "benchmarks.contestant", name, engine],
+            cwd=Path(__file__).parent.parent,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.runs: list[dict[str, float]] = []
+
+    def reply(self) -> Any:
+        if not (line := self._process.stdout.readline()):
+            raise SystemExit(f"{' '.join(self._process.args)} failed")
+        return json.loads(line)
+
+    def run(self) -> None:
+        time.sleep(_SETTLE_SECONDS)
+        print(file=self._process.stdin, flush=True)
+        self.runs.append(self.reply())
+
+    def finish(self) -> dict[str, Any]:
+        self._process.stdin.close()
+        summary = self.reply()
+        self._process.wait()
+        return {"seconds": {step: min(run[step] for run in self.runs) for step in self.runs[0]}, **summary}
+
+
+def race(name: str, pythons: dict[str, str]) -> dict[str, Any]:
+    """For each engine: each step's best time over two to five turns, the quality, and the peak memory."""
+    contestants = {engine: _Contestant(python, name, engine) for engine, python in pythons.items()}
+    for contestant in contestants.values():
+        contestant.reply()
+    started = time.perf_counter()
+    for finished in range(1, _MOST_ROUNDS + 1):
+        for contestant in contestants.values():
+            contestant.run()
+        if finished >= 2 and time.perf_counter() - started > _ENOUGH_SECONDS:
+            break
+    return {engine: contestant.finish() for engine, contestant in contestants.items()}

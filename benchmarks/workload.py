@@ -1,0 +1,52 @@
+"""What a module in ``workloads`` declares: `WORKLOADS` for the race, and `SWEEPS` for the thresholds."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Workload(NamedTuple):
+    """Plain scikit-learn calls, timed in order, and a score of the last one's result."""
+
+    steps: dict[str, Callable[[], Any]]
+    quality: Callable[[Any], float]
+
+
+class Sweep(NamedTuple):
+    """An estimator to time at many sizes. `make` may return a function, whose method is ``__call__``."""
+
+    name: str
+    make: Callable[[], Any]
+    methods: tuple[str, ...]
+
+
+def supervised(model: Any, X: Any, y: Any, test_rows: int, time_predict: bool = True) -> Workload:
+    X_fit, y_fit, X_test, y_test = X[:-test_rows], y[:-test_rows], X[-test_rows:], y[-test_rows:]
+    steps = {"fit": lambda: model.fit(X_fit, y_fit)}
+    if time_predict:
+        steps["predict"] = lambda: model.predict(X_test)
+    return Workload(steps, lambda _: model.score(X_test, y_test))
+
+
+def unsupervised(model: Any, X: Any, quality: Callable[[Any], float], *methods: str) -> Workload:
+    def step(method: str) -> Callable[[], Any]:
+        return lambda: getattr(model, method)(X)
+
+    return Workload({method: step(method) for method in ("fit", *methods)}, lambda _: quality(model))
+
+
+def _modules() -> Iterator[Any]:
+    for module in pkgutil.iter_modules([str(Path(__file__).with_name("workloads"))]):
+        yield importlib.import_module(f"benchmarks.workloads.{module.name}")
+
+
+def workloads() -> dict[str, Callable[[], Workload]]:
+    return {name: make for module in _modules() for name, make in module.WORKLOADS.items()}
+
+
+def sweeps() -> list[Sweep]:
+    return [sweep for module in _modules() for sweep in getattr(module, "SWEEPS", ())]

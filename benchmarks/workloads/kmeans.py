@@ -1,0 +1,18 @@
+from sklearn.cluster import KMeans
+
+from benchmarks.datasets import fashion, photo
+from benchmarks.workload import Sweep, unsupervised
+
+WORKLOADS = {
+    "kmeans_photo": lambda: unsupervised(
+        KMeans(64, random_state=0), photo(), lambda m: m.inertia_, "predict"
+    ),
+    "kmeans_fashion": lambda: unsupervised(
+        KMeans(20, random_state=0), fashion(30_000)[0], lambda m: m.inertia_, "predict", "transform"
+    ),
+}
+
+SWEEPS = [
+    Sweep("KMeans", lambda: KMeans(8, random_state=0), ("fit", "predict", "transform", "score")),
+    Sweep("KMeans(100)", lambda: KMeans(100, random_state=0, max_iter=10), ("fit", "predict", "transform")),
+]

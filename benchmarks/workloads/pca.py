@@ -1,0 +1,25 @@
+from typing import Any
+
+from sklearn.decomposition import PCA
+
+from benchmarks.datasets import fashion, regression
+from benchmarks.workload import Sweep, unsupervised
+
+
+def _variance(model: Any) -> float:
+    return model.explained_variance_.sum()
+
+
+WORKLOADS = {
+    "pca_fashion": lambda: unsupervised(PCA(50), fashion(60_000)[0], _variance, "transform"),
+    "pca_tall": lambda: unsupervised(PCA(10), regression(1_000_000, 50)[0], _variance, "transform"),
+    "pca_full": lambda: unsupervised(PCA(svd_solver="full"), regression(200_000, 100)[0], _variance),
+}
+
+SWEEPS = [
+    Sweep("PCA", PCA, ("fit", "transform", "inverse_transform")),
+    Sweep(
+        "PCA(2)", lambda: PCA(2, random_state=0), ("fit", "transform", "inverse_transform", "score_samples")
+    ),
+    Sweep("PCA(full)", lambda: PCA(svd_solver="full"), ("fit",)),
+]

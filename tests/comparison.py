@@ -1,0 +1,82 @@
+"""Running code on a named backend, and comparing what it gives with what stock gives."""
+
+import warnings
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+
+from sklearnex_uxl import accelerated, config_context, profile
+
+both_backends = pytest.mark.parametrize("backend", ["onedal", "native"])
+
+
+@contextmanager
+def eagerly(backend="auto", **settings):
+    """Accelerate the block at any size, and yield its profile."""
+    with accelerated(), config_context(policy="always", backend=backend, **settings), profile() as report:
+        yield report
+
+
+@contextmanager
+def on(backend, only=None):
+    """Accelerate the block, and assert that `backend` took every call, or those of the estimator `only`."""
+    with eagerly(backend) as report:
+        yield report
+    calls = [call for call in report.calls if only in (None, call.estimator)]
+    assert calls, "no call was intercepted"
+    assert {call.backend for call in calls} == {backend}, report
+
+
+@contextmanager
+def declined(because, backend="auto"):
+    """Accelerate the block, and assert that its last call ran as stock for a reason that holds `because`."""
+    with eagerly(backend) as report:
+        yield report
+    assert report.calls[-1].backend == "sklearn", report
+    assert because in report.calls[-1].reason
+
+
+def assert_same(ours, stock, tolerance=1e-9, name="result"):
+    """Equal types, shapes and dtypes. Floats agree to `tolerance` of stock's largest magnitude."""
+    assert type(ours) is type(stock), name
+    if isinstance(stock, BaseEstimator):
+        assert_same_model(ours, stock, tolerance)
+    elif isinstance(stock, list | tuple):
+        assert len(ours) == len(stock), name
+        for mine, theirs in zip(ours, stock, strict=True):
+            assert_same(mine, theirs, tolerance, name)
+    elif issparse(stock):
+        assert_same(ours.toarray(), stock.toarray(), tolerance, name)
+    elif isinstance(stock, np.ndarray | np.generic | float):
+        ours, stock = np.asarray(ours), np.asarray(stock)
+        assert (ours.shape, ours.dtype) == (stock.shape, stock.dtype), name
+        if stock.dtype.kind == "f":
+            scale = np.abs(stock[np.isfinite(stock)]).max(initial=0)
+            np.testing.assert_allclose(ours, stock, rtol=0, atol=tolerance * scale, err_msg=name)
+        else:
+            np.testing.assert_array_equal(ours, stock, err_msg=name)
+    elif type(stock).__eq__ is not object.__eq__:
+        assert ours == stock, name
+
+
+def assert_same_model(ours, stock, tolerance=1e-9, but=()):
+    """The same attributes, private ones included, with the same values apart from those in `but`."""
+    assert vars(ours).keys() == vars(stock).keys()
+    for name, value in vars(stock).items():
+        if name not in but:
+            assert_same(getattr(ours, name), value, tolerance, name)
+
+
+def outcome(action):
+    """The exception that `action` raises, if any, and its distinct warnings, each as a type and a message."""
+    error = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            action()
+        except Exception as raised:
+            error = type(raised), str(raised)
+    return error, {(each.category, str(each.message)) for each in caught}
