@@ -3,11 +3,12 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from tests.table.entry import Entry
 
 # Two solvers agree only as far as both have converged.
-_CONVERGED = {"tolerance": 1e-4, "differs": {"onedal": ("n_iter_", "_num_iter")}}
+_STEPS = ("n_iter_", "_num_iter")
+_CONVERGED = {"tolerance": 1e-4, "differs": {"onedal": _STEPS, "native": _STEPS}}
 
 ENTRIES = [
     Entry(SVC(tol=1e-7), ("predict", "decision_function", "score"), ("onedal", "native"), **_CONVERGED),
-    Entry(NuSVC(), ("predict", "decision_function", "score")),
-    Entry(SVR(), ("predict", "score")),
-    Entry(NuSVR(), ("predict", "score")),
+    Entry(NuSVC(tol=1e-7), ("predict", "decision_function", "score"), **_CONVERGED),
+    Entry(SVR(tol=1e-7), ("predict", "score"), **_CONVERGED),
+    Entry(NuSVR(tol=1e-7), ("predict", "score"), **_CONVERGED),
 ]

@@ -26,9 +26,12 @@ from sklearnex_uxl._operations.kmeans import (
 from sklearnex_uxl._operations.moments import column_moments
 from sklearnex_uxl._stock import kmeans as stock
 
-# In values of X. Set by `python -m benchmarks.sweep -k KMeans`.
-SMALLEST_FIT = 2_000
-SMALLEST_QUERY = 20_000
+# Set by `python -m benchmarks.sweep -k KMeans`.
+SMALLEST_FIT = 1_000  # values of X
+WIDE = 200  # columns, above which a fit needs FEWEST_WIDE_ROWS
+FEWEST_WIDE_ROWS = 500
+FEWEST_QUERY_ROWS = 2_000
+SMALLEST_QUERY = 100_000  # rows * (columns + clusters)
 
 
 class _Data(NamedTuple):
@@ -46,7 +49,7 @@ class _Clustering(NamedTuple):
 
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_FIT)
+    worth(rows * columns >= SMALLEST_FIT and (columns <= WIDE or rows >= FEWEST_WIDE_ROWS))
     if model.verbose:
         raise Declined("verbose prints the inertia of every step")
     if rows < model.n_clusters:
@@ -140,8 +143,11 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
 
 def _check_query(model: Any, X: Any, operation: str) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * (columns + len(getattr(model, "cluster_centers_", ()))) >= SMALLEST_QUERY)
-    inputs.fitted_array(model, "cluster_centers_", None, columns)
+    worth(rows >= FEWEST_QUERY_ROWS)
+    worth(
+        rows * (columns + len(inputs.fitted_array(model, "cluster_centers_", None, columns)))
+        >= SMALLEST_QUERY
+    )
     return task(operation, X)
 
 

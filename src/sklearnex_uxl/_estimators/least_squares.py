@@ -11,15 +11,14 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, projection
 from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import least_squares as stock
 
-# Set by `python -m benchmarks.sweep -k LinearRegression -k Ridge`. The first two count values of X.
-SMALLEST_FIT = 20_000
-SMALLEST_QUERY = 200_000
+# Set by `python -m benchmarks.sweep -k LinearRegression -k Ridge`.
+SMALLEST_FIT = 20_000  # values of X
 ROWS_PER_COLUMN = 3
 
 
@@ -107,7 +106,7 @@ def _fit_ridge(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 def check_linear_map(model: Any, X: Any) -> Task:
     """The check for any method that starts with `linear_map`."""
     rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_QUERY)
+    worth(rows >= projection.FEWEST_ROWS)
     several = np.ndim(getattr(model, "coef_", 0)) == 2
     coefficients = inputs.fitted_array(model, "coef_", *((None, columns) if several else (columns,)))
     outputs = len(coefficients) if several else 1
@@ -117,7 +116,7 @@ def check_linear_map(model: Any, X: Any) -> Task:
         (outputs,),
     ):
         raise Declined("intercept_ has an unexpected type or shape")
-    return task("project", X, outputs=outputs)
+    return projection.projection_task(X, outputs)
 
 
 def linear_map(model: Any, X: Any) -> Array:

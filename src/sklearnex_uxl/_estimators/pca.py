@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, projection
 from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
@@ -21,7 +21,7 @@ from sklearnex_uxl._stock import pca as stock
 
 # Set by `python -m benchmarks.sweep -k PCA`. The first two count values of X.
 SMALLEST_FIT = 100_000
-SMALLEST_QUERY = 100_000
+SMALLEST_SCORING = 200_000
 ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
 
@@ -158,11 +158,17 @@ def _fit_transform(model: Any, X: Any, y: Any = None) -> Array:
     return _scores(model, X, directions)
 
 
+def _components(model: Any, columns: int | None) -> Array:
+    components = inputs.fitted_array(model, "components_", None, columns)
+    if inputs.fitted_array(model, "mean_", components.shape[1]).dtype != components.dtype:
+        raise Declined("mean_ and components_ differ in dtype")
+    return components
+
+
 def _check_transform(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_QUERY)
-    inputs.fitted_array(model, "mean_", columns)
-    return task("project", X, outputs=len(inputs.fitted_array(model, "components_", None, columns)))
+    worth(rows >= projection.FEWEST_ROWS)
+    return projection.projection_task(X, len(_components(model, columns)))
 
 
 def _transform(model: Any, X: Any) -> Array:
@@ -172,12 +178,8 @@ def _transform(model: Any, X: Any) -> Array:
 
 
 def _check_inverse(model: Any, X: Any) -> Task:
-    rows, count = shape_of(X)
-    columns = inputs.fitted_array(model, "components_", count, None).shape[1]
-    worth(rows * columns >= SMALLEST_QUERY)
-    if inputs.fitted_array(model, "mean_", columns).dtype != model.components_.dtype:
-        raise Declined("mean_ and components_ differ in dtype")
-    return task("project", X, outputs=columns)
+    worth(shape_of(X)[0] >= projection.FEWEST_ROWS)
+    return projection.projection_task(X, _components(model, None).shape[1])
 
 
 def _inverse_transform(model: Any, X: Any) -> Array:
@@ -190,12 +192,10 @@ def _inverse_transform(model: Any, X: Any) -> Array:
 
 
 def _check_score_samples(model: Any, X: Any) -> Task:
-    found = _check_transform(model, X)
-    worth(
-        found.rows >= ROWS_PER_COLUMN * found.columns,
-        "with so few rows, the precision matrix is most of the work",
-    )
-    return found
+    rows, columns = shape_of(X)
+    worth(rows * columns >= SMALLEST_SCORING)
+    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the precision matrix is most of the work")
+    return task("project", X, outputs=_components(model, columns).shape[1])
 
 
 def _score_samples(model: Any, X: Any) -> Array:

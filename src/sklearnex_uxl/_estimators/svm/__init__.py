@@ -13,9 +13,10 @@ from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._stock import svm as stock
 
 # Set by `python -m benchmarks.sweep -k SV`. A kernel value costs about as much as this many columns.
-_KERNEL_COST = 30
-SMALLEST_FIT = 1_500_000  # rows * rows * (columns + _KERNEL_COST)
-SMALLEST_QUERY = 300_000  # rows * support vectors * (columns + _KERNEL_COST)
+_KERNEL_COST = 100
+FEWEST_QUERY_ROWS = 8  # fewer do not repay preparing the support vectors
+SMALLEST_FIT = 5_000_000  # rows * rows * (columns + _KERNEL_COST)
+SMALLEST_QUERY = 1_500_000  # rows * support vectors * (columns + _KERNEL_COST)
 
 
 def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
@@ -35,12 +36,10 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
 
 def _check_query(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X, sparse=True)
+    worth(rows >= FEWEST_QUERY_ROWS)
     if not hasattr(model, "support_"):
         raise BadInput("the model is not fitted")
     worth(rows * len(model.support_) * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_QUERY)
-    worth(
-        rows >= prediction.fewest_rows(model), "for so few rows, preparing the support vectors costs too much"
-    )
     found = _task("kernel_expansion", model, X)
     return found._replace(layout="sparse") if stock.trained_on_sparse(model) else found
 

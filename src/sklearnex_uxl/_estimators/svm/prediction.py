@@ -15,13 +15,6 @@ from sklearnex_uxl._operations.contract import Array, Declined
 from sklearnex_uxl._operations.svm import Expansion, kernel_expansion
 from sklearnex_uxl._stock import svm as stock
 
-# Indexing sparse vectors by column costs as much as this many of stock's rows.
-_SPARSE_SET_UP_ROWS = 4
-
-
-def fewest_rows(model: Any) -> int:
-    return _SPARSE_SET_UP_ROWS if stock.trained_on_sparse(model) else 1
-
 
 def _has(array: Any, *shape: int) -> bool:
     return (

@@ -1,0 +1,54 @@
+# Each target sets up what it needs, in .venv and .peer. Choose the interpreter with PYTHON=python3.12.
+PYTHON ?= python3
+BIN := .venv/bin
+BUILD := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install -q --no-build-isolation -Cbuild-dir=build/$(notdir $(PYTHON))
+CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
+# scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
+PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
+
+.PHONY: demo test lint format bench install develop test-install
+
+demo: install
+	@echo "== Stock scikit-learn"
+	@$(BIN)/python examples/flights.py
+	@$(if $(PEER),echo; echo "== The same script on oneDAL"; \
+		SKLEARNEX_UXL_BACKEND=onedal $(BIN)/python -m sklearnex_uxl --profile examples/flights.py)
+	@echo; echo "== The same script by default: each call on the fastest backend for this CPU"
+	@$(BIN)/python -m sklearnex_uxl --profile examples/flights.py
+
+test: install $(PEER)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	PYTHONPATH=src $(BIN)/lint-imports
+
+format: .venv/ready
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+# Needs the Debian package dataset-fashion-mnist. Choose workloads with ONLY="-k kmeans -k pca".
+bench: install $(PEER)
+	$(BIN)/python -m benchmarks $(if $(PEER),--peer .peer/bin/python --onedal) $(ONLY)
+
+# A real wheel, as users get it.
+install: .venv/ready
+	$(BUILD) .
+
+# Edits to Python files then take effect at once.
+develop: .venv/ready
+	$(BUILD) -e .
+
+test-install: .venv/ready
+	$(BIN)/python -m pytest -q tests/installation -m installation
+
+.venv/ready: GROUP := dev
+.peer/ready: GROUP := peer
+.venv/ready .peer/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q 'pip>=25.1'
+	$(@D)/bin/python -m pip install -q --group $(GROUP)
+	touch $@
