@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 from collections.abc import Callable
+from contextlib import ExitStack
 from numbers import Integral
 from time import perf_counter
 from typing import Any
@@ -46,6 +47,11 @@ class Call:
     def undo(self) -> list[Callable[[], object]]:
         """Actions that take back the call's side effects, should stock have to run after all."""
         return []
+
+    @functools.cached_property
+    def cleanup(self) -> ExitStack:
+        """Contexts that a seam enters for the rest of the call."""
+        return ExitStack()
 
     @functools.cached_property
     def threads(self) -> int:
@@ -171,6 +177,8 @@ def intercept(
         return result
     finally:
         CURRENT_CALL.reset(token)
+        if "cleanup" in vars(call):
+            call.cleanup.close()
         if nested:
             if outer.backend == registry.STOCK:
                 outer.backend, outer.reason = call.backend, call.reason
