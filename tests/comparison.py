@@ -48,6 +48,9 @@ def assert_same(ours, stock, tolerance=1e-9, name="result"):
         assert len(ours) == len(stock), name
         for mine, theirs in zip(ours, stock, strict=True):
             assert_same(mine, theirs, tolerance, name)
+    elif isinstance(stock, dict):
+        assert list(ours) == list(stock), name
+        assert_same(list(ours.values()), list(stock.values()), tolerance, name)
     elif issparse(stock):
         assert_same(ours.toarray(), stock.toarray(), tolerance, name)
     elif isinstance(stock, np.ndarray | np.generic | float):
