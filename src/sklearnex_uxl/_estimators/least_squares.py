@@ -22,7 +22,7 @@ SMALLEST_FIT = 20_000  # values of X
 ROWS_PER_COLUMN = 3
 
 
-def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
+def check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT)
     if model.positive:
@@ -36,7 +36,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     return task("moments", X, plain=False)
 
 
-def _targets(y: Any, X: Array) -> Array:
+def target_matrix(y: Any, X: Array) -> Array:
     """y as a matrix, rounded to the dtype of X as stock rounds it."""
     if not isinstance(y, np.ndarray) or y.dtype.kind not in "fiub":
         raise Declined("y is not a dense array of numbers")
@@ -44,7 +44,8 @@ def _targets(y: Any, X: Array) -> Array:
         return y.astype(X.dtype, copy=False).reshape(len(y), -1)
 
 
-def _set_solution(model: Any, coefficients: Array, found: Moments, dtype: Any, y: Array) -> None:
+def set_solution(model: Any, coefficients: Array, found: Moments, dtype: Any, y: Array) -> None:
+    """Set ``coef_``, and ``intercept_`` from the means of X and y in `found`."""
     columns = coefficients.shape[-1]
     model.coef_, model.intercept_ = coefficients.astype(dtype), 0.0
     if model.fit_intercept:
@@ -55,14 +56,14 @@ def _set_solution(model: Any, coefficients: Array, found: Moments, dtype: Any, y
 
 def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X, y = inputs.training_pair(model, X, y, y_numeric=True, multi_output=True)
-    data = X, _targets(y, X), inputs.row_weights(sample_weight, X)
+    data = X, target_matrix(y, X), inputs.row_weights(sample_weight, X)
     found = moments(*data, centre=bool(model.fit_intercept), in_double=True)
     root = square_root(*data, found, bool(model.fit_intercept))
     solution, _, rank, singular = linalg.lstsq(
         *root, cond=stock.singular_cutoff(model, X), check_finite=False
     )
     model.rank_, model.singular_ = min(rank, len(X)), singular[: len(X)].astype(X.dtype)
-    _set_solution(model, solution[:, 0] if y.ndim == 1 else solution.T, found, X.dtype, y)
+    set_solution(model, solution[:, 0] if y.ndim == 1 else solution.T, found, X.dtype, y)
     return model
 
 
@@ -84,7 +85,12 @@ def _solve_penalised(scatter: Array, products: Array, alpha: float, X: Array) ->
 
 def _fit_ridge(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X, y = inputs.training_pair(model, X, y, dtype=inputs.FLOATS, y_numeric=True, multi_output=True)
-    Y, columns = _targets(y, X), X.shape[1]
+    return solve_ridge(model, X, y, sample_weight)
+
+
+def solve_ridge(model: Any, X: Array, y: Array, sample_weight: Any) -> Any:
+    """Ridge's fit, on validated X and y. The model is unchanged if this declines."""
+    Y, columns = target_matrix(y, X), X.shape[1]
     with inputs.validating():
         alphas = np.broadcast_to(np.asarray(model.alpha, X.dtype).ravel(), Y.shape[1])
     if not np.isfinite(alphas).all():
@@ -98,7 +104,7 @@ def _fit_ridge(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         coefficients[alphas == alpha] = _solve_penalised(
             scatter, products[:, alphas == alpha], float(alpha), X
         )
-    _set_solution(model, coefficients[0] if len(alphas) == 1 else coefficients, found, X.dtype, y)
+    set_solution(model, coefficients[0] if len(alphas) == 1 else coefficients, found, X.dtype, y)
     model.n_iter_, model.solver_ = None, "cholesky"
     return model
 
@@ -131,9 +137,19 @@ def linear_map(model: Any, X: Any) -> Array:
     return values if coefficients.ndim == 2 else values[:, 0]
 
 
+def check_class_scores(model: Any, X: Any) -> Task:
+    return check_linear_map(model, X)
+
+
+def class_scores(model: Any, X: Any) -> Array:
+    """A linear classifier's ``decision_function``."""
+    scores = linear_map(model, X)
+    return scores[:, 0] if scores.shape[1:] == (1,) else scores
+
+
 OVERRIDES = (
-    Override(LinearRegression, "fit", _check_fit, _fit_plain, skips=stock.FIT_SKIPS),
-    Override(Ridge, "fit", _check_fit, _fit_ridge, skips=stock.FIT_SKIPS),
+    Override(LinearRegression, "fit", check_fit, _fit_plain, skips=stock.FIT_SKIPS),
+    Override(Ridge, "fit", check_fit, _fit_ridge, skips=stock.FIT_SKIPS),
     *(
         Override(
             subject, "predict", check_linear_map, linear_map, skips=stock.PREDICT_SKIPS, serves=("score",)

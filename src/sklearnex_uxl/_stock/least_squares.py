@@ -10,6 +10,7 @@ from sklearnex_uxl._stock.version import RELEASE
 
 FIT_SKIPS = ("_set_intercept",)
 PREDICT_SKIPS = ("_decision_function",)
+RIDGE_SOLVER = "sklearn.linear_model._ridge:_BaseRidge.fit"
 
 
 def singular_cutoff(model: Any, X: Any) -> float:
