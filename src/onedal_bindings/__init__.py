@@ -11,6 +11,7 @@ from onedal_bindings._errors import OneDALError, OneDALUnavailable
 from onedal_bindings._kmeans import kmeans_assign
 from onedal_bindings._library import instruction_set, version
 from onedal_bindings._linear import linear_predict
+from onedal_bindings._logistic import log_loss
 from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
@@ -23,6 +24,7 @@ __all__ = [
     "kernel_matrix",
     "kmeans_assign",
     "linear_predict",
+    "log_loss",
     "svc_train",
     "version",
 ]
