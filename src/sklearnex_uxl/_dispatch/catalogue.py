@@ -18,6 +18,10 @@ FAMILIES = (
     Family("kmeans", "sklearn.cluster", ("KMeans",)),
     Family("pca", "sklearn.decomposition", ("PCA",)),
     Family("least_squares", "sklearn.linear_model", ("LinearRegression", "Ridge")),
+    Family("ridge_classifier", "sklearn.linear_model", ("RidgeClassifier",)),
+    Family("logistic", "sklearn.linear_model", ("LogisticRegression", "LogisticRegressionCV")),
+    Family("elastic_net", "sklearn.linear_model", ("ElasticNet", "Lasso")),
+    Family("elastic_net_cv", "sklearn.linear_model", ("ElasticNetCV", "LassoCV")),
     Family("svm", "sklearn.svm", ("SVC", "NuSVC", "SVR", "NuSVR")),
 )
 

@@ -1,0 +1,15 @@
+from sklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV
+
+from benchmarks.datasets import flights, regression
+from benchmarks.workload import Sweep, supervised
+
+WORKLOADS = {
+    "lasso_tall": lambda: supervised(Lasso(0.5), *regression(300_000, 100), 10_000, time_predict=False),
+    "elastic_net_flights": lambda: supervised(ElasticNet(0.01), *flights(320_000, scaled=True), 100_000),
+    "lasso_cv_tall": lambda: supervised(LassoCV(), *regression(200_000, 100), 10_000, time_predict=False),
+    "elastic_net_cv_flights": lambda: supervised(
+        ElasticNetCV(l1_ratio=[0.5, 0.9, 1]), *flights(320_000, scaled=True), 20_000, time_predict=False
+    ),
+}
+
+SWEEPS = [Sweep("Lasso", lambda: Lasso(0.1), ("fit", "predict")), Sweep("LassoCV", LassoCV, ("fit",))]
