@@ -48,7 +48,7 @@ def stored(X, storage):
     return X
 
 
-@settings(max_examples=300)
+@settings(max_examples=12 * settings().max_examples)
 @given(
     rows=st.integers(1, 200),
     columns=st.integers(1, 90) | st.sampled_from([600, 1100, 5000]),
@@ -137,3 +137,10 @@ def test_probabilities_are_right_down_to_the_subnormal_numbers(dtype, outputs):
     expected = special.expit(scores) if outputs == 1 else special.softmax(scores, axis=1)
     assert ours.dtype == dtype
     np.testing.assert_allclose(ours[:, -outputs:], expected, 20 * limits.eps, 4 * limits.smallest_subnormal)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("outputs", [2, 5, 40])
+def test_the_best_class_is_the_first_of_a_tie(dtype, outputs):
+    scores = np.random.default_rng(0).integers(-9, 0, (20_001, outputs)).astype(dtype)
+    np.testing.assert_array_equal(run(native.best_classes, scores), scores.argmax(axis=1))

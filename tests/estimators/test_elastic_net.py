@@ -40,7 +40,7 @@ def assert_fits_as_stock(model, X, y, tolerance=1e-9, backend="native", but=(), 
     assert_same_fit(ours, stock, y, tolerance, but)
 
 
-@settings(max_examples=100)
+@settings(max_examples=4 * settings().max_examples)
 @given(
     rows=st.integers(10, 400),
     columns=st.integers(1, 30),
@@ -191,7 +191,7 @@ def test_any_splitter(splitter, weighted):
     assert_fits_as_stock(model, *data(60, 4), sample_weight=samples.weights(60) if weighted else None)
 
 
-@settings(max_examples=40)
+@settings(max_examples=2 * settings().max_examples)
 @given(
     rows=st.integers(100, 400),
     columns=st.integers(1, 12),

@@ -38,7 +38,7 @@ def assert_fits_as_stock(model, X, y, tolerance=1e-8, backend="native", but=(), 
     return ours, stock
 
 
-@settings(max_examples=80)
+@settings(max_examples=3 * settings().max_examples)
 @given(
     rows=st.integers(60, 700),
     columns=st.integers(1, 40),
@@ -59,13 +59,14 @@ def test_the_solver_takes_stocks_steps(
     X, y = data(classes, rows, columns)
     model = LogisticRegression(solver=solver, class_weight=class_weight, fit_intercept=intercept, max_iter=2)
     X, weights = store(((X + offset) * scale).astype(dtype)), samples.weights(rows, zeros=True)
-    # In float32 a line search interpolates between losses that have few digits of difference.
-    tolerance, but = (1e-8, ()) if dtype == np.float64 else (1e-2, ("n_iter_",))
-    ours, stock = assert_fits_as_stock(
-        model, X, y, tolerance, but=(*but, "intercept_"), sample_weight=weights if weighted else None
-    )
-    # Balanced classes leave an intercept of mere rounding, so it is held to the size of the scores.
-    assert_same(ours.decision_function(X), stock.decision_function(X), tolerance)
+    but = ("intercept_",) if dtype == np.float64 else ("intercept_", "coef_", "n_iter_")
+    ours, stock = assert_fits_as_stock(model, X, y, but=but, sample_weight=weights if weighted else None)
+    # Balanced classes leave an intercept of mere rounding, so it is compared through the scores. In
+    # float32 a line search cannot see a step that moves those by the square root of the loss's rounding.
+    scores = stock.decision_function(X)
+    size = np.abs(scores).max()
+    allowed = 1e-8 * size if dtype == np.float64 else 1e-2 * size + 4 * np.finfo(dtype).eps ** 0.5
+    np.testing.assert_allclose(ours.decision_function(X), scores, rtol=0, atol=allowed)
 
 
 @both_solvers

@@ -21,7 +21,7 @@ def assert_fits_as_stock(model, X, y, backend="native", tolerance=1e-9, **parame
     return ours, stock
 
 
-@settings(max_examples=50)
+@settings(max_examples=2 * settings().max_examples)
 @given(
     rows=st.integers(60, 400),
     columns=st.integers(1, 20),

@@ -3,10 +3,10 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from tests.table.entry import Entry
 
 _METHODS = ("decision_function", "predict", "predict_proba", "predict_log_proba", "score")
-# On unscaled columns L-BFGS magnifies the last bit of a gradient, though to well within its own `tol`.
-_AMPLIFIED = 1e-5
 
+# On the unscaled integers L-BFGS does not converge, and each of its steps magnifies the last bit of a
+# gradient. A few steps can be compared exactly. The family's own tests compare whole fits.
 ENTRIES = [
-    Entry(LogisticRegression(C=0.01), _METHODS, tolerance=_AMPLIFIED),
-    Entry(LogisticRegressionCV(Cs=[0.001, 0.01], cv=2), _METHODS, tolerance=_AMPLIFIED),
+    Entry(LogisticRegression(max_iter=5), _METHODS),
+    Entry(LogisticRegressionCV(Cs=[0.001, 0.01], cv=2, max_iter=5), _METHODS),
 ]

@@ -23,6 +23,7 @@ from sklearnex_uxl._estimators.least_squares import (
 from sklearnex_uxl._operations.contract import Array, Declined, Task
 from sklearnex_uxl._operations.logistic import (
     LossSums,
+    best_classes,
     class_probabilities,
     logistic_curvature,
     logistic_loss,
@@ -146,6 +147,13 @@ def _gradient_hessian_product(
     return problem.penalised(problem.sums(coef).gradient, coef, l2_reg_strength), times
 
 
+def _predict(model: Any, X: Any) -> Array:
+    scores = class_scores(model, X)
+    return np.take(
+        model.classes_, (scores > 0).astype(np.intp) if scores.ndim == 1 else best_classes(scores), axis=0
+    )
+
+
 def _check_probabilities(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows * (columns + _LINK_COST) >= SMALLEST_PROBABILITIES)
@@ -176,7 +184,14 @@ OVERRIDES = (
         for subject in (LogisticRegression, LogisticRegressionCV)
         for override in (
             Override(subject, "decision_function", check_class_scores, class_scores),
-            Override(subject, "predict", check_class_scores, serves=("score",)),
+            Override(
+                subject,
+                "predict",
+                check_class_scores,
+                _predict,
+                skips=("decision_function",),
+                serves=("score",),
+            ),
             Override(
                 subject,
                 "predict_proba",

@@ -43,3 +43,8 @@ def logistic_curvature(X: Array, weights: Array | None, model: Array, direction:
 @operation
 def class_probabilities(scores: Array) -> Array:
     """Each row's softmax. A single column of scores gives one less its sigmoid, and its sigmoid."""
+
+
+@operation
+def best_classes(scores: Array) -> Array:
+    """The column of each row's largest score, and the first of those that tie. Scores are finite."""

@@ -44,8 +44,15 @@ def class_probabilities(scores: Array) -> Array:
     return out
 
 
+def best_classes(scores: Array) -> Array:
+    out = np.empty(len(scores), np.int64)
+    kernels().best_classes(scores, out, thread_budget())
+    return out
+
+
 KERNELS = {
     "logistic_loss": Kernel(logistic_loss),
     "logistic_curvature": Kernel(logistic_curvature),
     "class_probabilities": Kernel(class_probabilities),
+    "best_classes": Kernel(best_classes),
 }

@@ -1,5 +1,5 @@
-// Each row's softmax, or for one score its sigmoid and the complement. Rows go through panels, and the
-// result is row-major.
+// From each row's scores: its softmax, or for one score the sigmoid and its complement, and its best
+// class. Rows go through panels, and results are row-major.
 #include "runtime/elementary.hpp"
 #include "runtime/module.hpp"
 #include "runtime/panel.hpp"
@@ -53,8 +53,37 @@ void class_probabilities(Strided<T> score_array, Out<T, 2> out, int threads) {
   });
 }
 
+template <class T>
+void best_classes(Strided<T> score_array, Out<int64_t> out, int threads) {
+  const Matrix<T> scores = matrix(score_array);
+  require(scores.cols > 0, "there must be a score");
+  require_shape(out, "out", scores.rows);
+  Team team(threads);
+  Scratch<T> panels(team, scores.cols * kPanel<T>);
+  team.for_ranges(scores.rows, grain_for(scores.cols, kPanel<T>), [&](Index begin, Index end, int slot) {
+    T* panel = panels[slot];
+    for (Index first = begin; first < end; first += kPanel<T>) {
+      const Index count = std::min(kPanel<T>, end - first);
+      pack_panel<T>(scores, first, count, nullptr, panel);
+      Int<T> places[kPanel<T>];
+      for (Index r = 0; r < count; r += kLanes<T>) {
+        Vec<T> largest = load(panel + r);
+        Vec<Int<T>> best{};
+        for (Index k = 1; k < scores.cols; ++k) {
+          const Vec<T> score = load(panel + k * kPanel<T> + r);
+          best = score > largest ? splat(Int<T>(k)) : best;
+          largest = max(largest, score);
+        }
+        store(places + r, best);
+      }
+      std::copy_n(places, count, out.data() + first);
+    }
+  });
+}
+
 const Binding binding([](nb::module_& module) {
   define(module, "class_probabilities", class_probabilities<float>, class_probabilities<double>);
+  define(module, "best_classes", best_classes<float>, best_classes<double>);
 });
 
 }  // namespace
