@@ -101,6 +101,12 @@ UXL_INLINE V max(V a, V b) {
   return b > a ? b : a;
 }
 
+template <class V>
+UXL_INLINE V abs_lanes(V vector) {
+  using Bits = Int<Element<V>>;
+  return V(Vec<Bits>(vector) & std::numeric_limits<Bits>::max());
+}
+
 // A bit for each lane in which a >= b.
 template <class V>
 UXL_INLINE unsigned lanes_at_least(V a, V b) {
