@@ -66,6 +66,20 @@ def _rebind_imports(old: Function, new: Function) -> None:
             setattr(module, old.__name__, new)
 
 
+def _called_by_stock(decorators: int) -> bool:
+    """Whether scikit-learn's own code made the call that reached a function's wrapper.
+
+    Such a call stays stock and unrecorded, as does one inside an intercepted call: its last bits may settle
+    an estimator's ties. Only the caller's frame can tell, since most estimators have no wrapper to leave a
+    mark, and some call from threads of their own.
+    """
+    try:
+        module = str(sys._getframe(decorators + 2).f_globals.get("__name__"))
+    except ValueError:
+        return False
+    return module.startswith("sklearn.") and ".tests." not in module
+
+
 class Site:
     """A wrapped place. The wrapper acts for the `parts` listed at the time, and is inert without any.
 
@@ -76,8 +90,10 @@ class Site:
     def __init__(self, place: Place, first: Override | Seam) -> None:
         self.parts: dict[Any, Any] = {}
         self._holder, self._attribute = place
+        decorators = 0
         while isinstance(first, Override) and (slot := inner_slot(self._held())):
             self._holder, self._attribute = slot
+            decorators += 1
         self._original = self._held()
         binder = type(self._original) if isinstance(self._original, staticmethod) else None
         function = self._original.__func__ if binder else self._original
@@ -86,7 +102,7 @@ class Site:
         elif isinstance(first.subject, type):
             wrapper = self._method_wrapper(function)
         else:
-            wrapper = self._function_wrapper(function)
+            wrapper = self._function_wrapper(function, decorators)
         wrapper = functools.wraps(function)(wrapper)
         self._wrapper: Any = binder(wrapper) if binder else wrapper
         self._swap(self._original, self._wrapper)
@@ -121,12 +137,13 @@ class Site:
 
         return wrapper
 
-    def _function_wrapper(self, original: Function) -> Function:
+    def _function_wrapper(self, original: Function, decorators: int) -> Function:
         parts = self.parts
 
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            for override in tuple(parts.values()):
-                return intercept(override, None, original, args, kwargs)
+            if CURRENT_CALL.get() is None and not _called_by_stock(decorators):
+                for override in tuple(parts.values()):
+                    return intercept(override, None, original, args, kwargs)
             return original(*args, **kwargs)
 
         return wrapper
