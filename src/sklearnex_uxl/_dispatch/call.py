@@ -33,6 +33,7 @@ class Call:
     backend = registry.STOCK  # until a kernel has run the main operation
     reason: str | None = None  # set once the rest of the call is left to stock
     bad_input = False
+    assists = False  # another estimator's accelerated call made this one
 
     def __init__(self, override: Override, estimator: Any) -> None:
         self.override = override
@@ -54,8 +55,13 @@ class Call:
         return ExitStack()
 
     @functools.cached_property
+    def n_jobs(self) -> Any:
+        """The estimator's, unless the override sets another before its first operation."""
+        return getattr(self.estimator, "n_jobs", None)
+
+    @functools.cached_property
     def threads(self) -> int:
-        budget, n_jobs = thread_limit(), getattr(self.estimator, "n_jobs", None)
+        budget, n_jobs = thread_limit(), self.n_jobs
         if not isinstance(n_jobs, Integral):
             return budget
         wanted = int(n_jobs)
@@ -103,11 +109,15 @@ class Call:
 
     def run_stock(self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run stock's code after a refusal. Bad input first gets its chance to raise stock's error."""
-        if not settings.current().strict:
+        if not self.is_strict():
             return original(*args, **kwargs)
         if self.bad_input:
             original(*args, **kwargs)
         raise self.strict_error()
+
+    def is_strict(self) -> bool:
+        """`strict` is about the user's own call, not the estimators that it uses on the way."""
+        return settings.current().strict and not self.assists
 
     def strict_error(self) -> RuntimeError:
         record = self.record(0.0)
@@ -160,6 +170,8 @@ def intercept(
         return original(*args, **kwargs)
     started = perf_counter()
     call = Call(override, estimator)
+    if outer is not None:
+        call.assists = outer.assists if nested else outer.reason is None
     token = CURRENT_CALL.set(call)
     try:
         call.decide(args, kwargs)
@@ -172,7 +184,7 @@ def intercept(
         result = original(*args, **kwargs)
         if call.backend == registry.STOCK and call.reason is None:
             call.reason = "stock did not reach the step that is accelerated"
-            if settings.current().strict:
+            if call.is_strict():
                 raise call.strict_error()
         return result
     finally:
