@@ -48,6 +48,12 @@ def test_the_table_lists_every_accelerated_class():
 def test_any_form_of_input_gives_stocks_model_and_stays_unchanged(entry, backend, form):
     values, y = entry.data()
     X, y_before = samples.FORMS[form](values), copy.copy(y)
+    if form in entry.refuses:
+        expected = outcome(lambda: entry.model().fit(X, y))
+        assert expected[0]
+        with eagerly(backend):
+            assert outcome(lambda: entry.model().fit(X, y)) == expected
+        return
     assert_fits_as_stock(
         entry, backend, X, y, entry.single_tolerance if form == "float32" else entry.tolerance
     )
