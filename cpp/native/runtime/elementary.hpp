@@ -32,11 +32,13 @@ UXL_INLINE V exp_lanes(V x) {
 }
 
 // Near zero the quotient would cancel, so the series takes over.
-UXL_INLINE Vec<double> tanh_lanes(Vec<double> x) {
-  const Vec<double> s = x * x;
-  const Vec<double> series =
-      x * (1 + s * (-1. / 3 + s * (2. / 15 + s * (-17. / 315 + s * (62. / 2835 - s * (1382. / 155925))))));
-  return s < 0.0025 ? series : 1 - 2 / (exp_lanes(2 * x) + 1);
+template <class V>
+UXL_INLINE V tanh_lanes(V x) {
+  using T = Element<V>;
+  constexpr T kSmallSquare = std::is_same_v<T, double> ? 0.0025 : 0.16;
+  const V s = x * x, tail = T(-17. / 315) + s * (T(62. / 2835) - s * T(1382. / 155925));
+  const V series = x * (1 + s * (T(-1. / 3) + s * (T(2. / 15) + s * tail)));
+  return s < kSmallSquare ? series : 1 - 2 / (exp_lanes(2 * x) + 1);
 }
 
 }  // namespace uxl
