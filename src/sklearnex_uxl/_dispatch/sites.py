@@ -146,6 +146,8 @@ class Site:
                     return intercept(override, None, original, args, kwargs)
             return original(*args, **kwargs)
 
+        # Stock works this out on every call, to validate it. Having it ready pays for a declined call.
+        vars(wrapper)["__signature__"] = inspect.signature(original)
         return wrapper
 
     def _seam_wrapper(self, original: Function) -> Function:
