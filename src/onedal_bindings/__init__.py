@@ -7,6 +7,7 @@ package imports without oneDAL; its functions then raise :class:`OneDALUnavailab
 These are oneDAL's own numerics: data far from the origin must be centred first.
 """
 
+from onedal_bindings._distances import correlation_distances, cosine_distances
 from onedal_bindings._errors import OneDALError, OneDALUnavailable
 from onedal_bindings._kmeans import kmeans_assign
 from onedal_bindings._library import instruction_set, version
@@ -19,6 +20,8 @@ __all__ = [
     "OneDALError",
     "OneDALUnavailable",
     "column_statistics",
+    "correlation_distances",
+    "cosine_distances",
     "covariance",
     "instruction_set",
     "kernel_matrix",

@@ -23,6 +23,19 @@ FAMILIES = (
     Family("elastic_net", "sklearn.linear_model", ("ElasticNet", "Lasso")),
     Family("elastic_net_cv", "sklearn.linear_model", ("ElasticNetCV", "LassoCV")),
     Family("svm", "sklearn.svm", ("SVC", "NuSVC", "SVR", "NuSVR")),
+    Family("tsne", "sklearn.manifold", ("TSNE",)),
+    Family(
+        "pairwise",
+        "sklearn.metrics",
+        (
+            *("pairwise_distances", "pairwise_distances_argmin", "pairwise_distances_argmin_min"),
+            *("euclidean_distances", "manhattan_distances", "cosine_distances", "cosine_similarity"),
+            *("pairwise_kernels", "linear_kernel", "polynomial_kernel", "sigmoid_kernel"),
+            *("rbf_kernel", "laplacian_kernel"),
+        ),
+    ),
+    Family("roc_auc", "sklearn.metrics", ("roc_auc_score",)),
+    Family("split", "sklearn.model_selection", ("train_test_split",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}

@@ -1,0 +1,69 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import metrics, model_selection
+from sklearn.metrics import pairwise
+
+from benchmarks.datasets import fashion, flights, regression
+from benchmarks.workload import Sweep, Workload
+
+
+def _call(function: Any, *args: Any, quality: Callable[[Any], Any] = np.mean, **kwargs: Any) -> Workload:
+    return Workload({"call": lambda: function(*args, **kwargs)}, quality)
+
+
+def _distances(metric: str, rows: int = 3_500) -> Workload:
+    return _call(metrics.pairwise_distances, fashion(rows, np.float64)[0], metric=metric)
+
+
+def _closest() -> Workload:
+    X = flights(300_000, scaled=True)[0]
+    return _call(metrics.pairwise_distances_argmin_min, X, X[:1_000], quality=lambda pair: pair[1].mean())
+
+
+def _area() -> Workload:
+    X, delay = flights(320_000)
+    return _call(metrics.roc_auc_score, delay > 15, X @ np.linalg.lstsq(X, delay)[0])
+
+
+def _split() -> Workload:
+    X, y = regression(1_000_000, 20)
+    return _call(model_selection.train_test_split, X, y, random_state=0, quality=lambda parts: parts[3].std())
+
+
+WORKLOADS = {
+    "cosine_distances": lambda: _distances("cosine"),
+    "correlation_distances": lambda: _distances("correlation"),
+    "euclidean_distances": lambda: _distances("euclidean"),
+    "manhattan_distances": lambda: _distances("manhattan", 2_000),
+    "argmin_flights": _closest,
+    "rbf_kernel_flights": lambda: _call(pairwise.rbf_kernel, flights(6_000, scaled=True)[0]),
+    "roc_auc_flights": _area,
+    "train_test_split": _split,
+}
+
+
+def _sweep(name: str, function: Callable[[Any], Any]) -> Sweep:
+    return Sweep(name, lambda: function, ("__call__",))
+
+
+def _against_few(function: Any, X: Any, **options: Any) -> Any:
+    """Up to 1,000 rows are compared with themselves, and more with 1,000 of them."""
+    return function(X, X if len(X) <= 1_000 else X[:1_000], **options)
+
+
+SWEEPS = [
+    *(
+        _sweep(f"distances({metric})", partial(_against_few, metrics.pairwise_distances, metric=metric))
+        for metric in ("euclidean", "cosine", "manhattan", "correlation")
+    ),
+    *(
+        _sweep(f"kernel({metric})", partial(_against_few, metrics.pairwise_kernels, metric=metric))
+        for metric in ("linear", "poly", "sigmoid", "rbf", "cosine")
+    ),
+    _sweep("distances_argmin", partial(_against_few, metrics.pairwise_distances_argmin)),
+    _sweep("roc_auc_score", lambda X: metrics.roc_auc_score(X[:, 0] > 0, X[:, 1])),
+    _sweep("train_test_split", partial(model_selection.train_test_split, random_state=0)),
+]
