@@ -156,9 +156,14 @@ def test_a_matrix_larger_than_one_slab():
 @given(rows=row_counts, others=row_counts, columns=st.integers(2, 40), dtype=dtypes, axis=st.integers(0, 1))
 def test_argmin(metric, rows, others, columns, dtype, axis):
     X, Y = pair(rows, others, columns, dtype)
-    for function in pairwise_distances_argmin, pairwise_distances_argmin_min:
-        tolerance = 1e-9 if dtype == np.float64 else 1e-3 if metric == "cosine" else 1e-6
-        assert_as_stock(partial(function, metric=metric, axis=axis), X, Y, tolerance=tolerance)
+
+    def closest(X, Y):
+        indices, values = pairwise_distances_argmin_min(X, Y, metric=metric, axis=axis)
+        # A cosine distance has the rounding of a number near one, however small it is.
+        return indices, values + (metric == "cosine")
+
+    assert_as_stock(closest, X, Y, tolerance=1e-9 if dtype == np.float64 else 1e-6)
+    assert_as_stock(partial(pairwise_distances_argmin, metric=metric, axis=axis), X, Y)
 
 
 @pytest.mark.parametrize(("metric", "options"), [("euclidean", {"squared": True}), ("minkowski", {"p": 1})])

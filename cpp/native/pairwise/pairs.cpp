@@ -5,7 +5,9 @@
 namespace uxl {
 namespace {
 
-constexpr Index kSlabBytes = 32 << 20, kGroupBytes = 640 << 10, kMostPanels = 4, kBand = 8 * kTileRows;
+constexpr Index kSlabBytes = 32 << 20, kGroupBytes = 640 << 10, kBand = 8 * kTileRows;
+// As many rows at every vector width, so that the slab is read equally seldom.
+constexpr Index kMostPanels = 128 / kPanel<double>;
 
 // As `multiply_panel`, with the sum or the largest of the absolute differences.
 template <bool kLargest, class T>

@@ -24,6 +24,7 @@ SMALLEST = 1_000_000  # pairs * columns, with those two costs
 SMALLEST_PRODUCT = 10_000_000  # the same, where stock does little but multiply matrices
 FEWEST_ROWS = 64  # of the matrix that vectors run across
 MOST_COLUMNS = 4_096  # of a matrix product; wider panels leave the cache
+DEEP = 1_024  # columns, beyond which the product outweighs the passes that follow it
 THIN = 32  # rows, up to which stock's product costs less than its search for NaN
 LARGE_SQUARE = 1_000  # rows, from which stock's copying of one triangle to the other is slow
 
@@ -38,14 +39,18 @@ class Request(NamedTuple):
     n_jobs: int | None = None
 
 
-def _saves_a_pass(request: Request, rows: int, others: int, columns: int) -> bool:
+def _beats_blas(request: Request, found: Task, others: int) -> bool:
     """Whether there is more to gain than on a bare matrix product, where BLAS is as fast."""
-    X, Y, measure, _ = request
-    if measure.base == "expansion" or measure.finish != "none":
-        return True
+    (X, Y, measure, _), rows, columns = request, found.rows, found.columns
+    if columns > MOST_COLUMNS:
+        return False
     if min(rows, others) <= min(THIN, columns) or ((Y is None or Y is X) and rows >= LARGE_SQUARE):
         return True
-    return measure.base == "cosine" and 2 * (rows + others) * columns >= rows * others
+    if measure.base == "product":
+        return measure.finish != "none" and columns <= DEEP // 2
+    if measure.base == "expansion":
+        return columns <= DEEP or found.dtype == "float32" or found.operation == "closest_rows"
+    return measure.finish == "clip" or 2 * (rows + others) * columns >= rows * others
 
 
 def _check(operation: str, request: Request) -> Task:
@@ -58,15 +63,16 @@ def _check(operation: str, request: Request) -> Task:
         (max(rows, others) if operation == "pair_matrix" else rows) >= FEWEST_ROWS,
         "there are too few rows to gain",
     )
-    if measure.base in _BY_PRODUCT:
-        worth(
-            columns <= MOST_COLUMNS and _saves_a_pass(request, rows, others, columns),
-            "stock's time goes to a matrix product, which is as fast as ours",
-        )
     if columns != other_columns:
         raise BadInput("X and Y have different columns")
     found = task(operation, X, base=measure.base)
-    return found if Y is None or task(operation, Y).dtype == "float32" else found._replace(dtype="float64")
+    if Y is not None and task(operation, Y).dtype == "float64":
+        found = found._replace(dtype="float64")
+    worth(
+        measure.base not in _BY_PRODUCT or _beats_blas(request, found, others),
+        "stock's time goes to a matrix product, which is as fast as ours",
+    )
+    return found
 
 
 def _validated(request: Request) -> tuple[Array, Array]:
