@@ -109,10 +109,8 @@ def solve_ridge(model: Any, X: Array, y: Array, sample_weight: Any) -> Any:
     return model
 
 
-def check_linear_map(model: Any, X: Any) -> Task:
-    """The check for any method that starts with `linear_map`."""
-    rows, columns = shape_of(X)
-    worth(rows >= projection.FEWEST_ROWS)
+def count_outputs(model: Any, columns: int) -> int:
+    """The outputs of `linear_map`, given that the fitted attributes suit X's `columns`."""
     several = np.ndim(getattr(model, "coef_", 0)) == 2
     coefficients = inputs.fitted_array(model, "coef_", *((None, columns) if several else (columns,)))
     outputs = len(coefficients) if several else 1
@@ -122,7 +120,14 @@ def check_linear_map(model: Any, X: Any) -> Task:
         (outputs,),
     ):
         raise Declined("intercept_ has an unexpected type or shape")
-    return projection.projection_task(X, outputs)
+    return outputs
+
+
+def check_linear_map(model: Any, X: Any) -> Task:
+    """The check for any method that is little more than `linear_map`."""
+    rows, columns = shape_of(X)
+    worth(rows >= projection.FEWEST_ROWS)
+    return projection.projection_task(X, count_outputs(model, columns))
 
 
 def linear_map(model: Any, X: Any) -> Array:

@@ -16,8 +16,8 @@ from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators.least_squares import (
     check_class_scores,
-    check_linear_map,
     class_scores,
+    count_outputs,
     linear_map,
 )
 from sklearnex_uxl._operations.contract import Array, Declined, Task
@@ -157,7 +157,7 @@ def _predict(model: Any, X: Any) -> Array:
 def _check_probabilities(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows * (columns + _LINK_COST) >= SMALLEST_PROBABILITIES)
-    found = check_linear_map(model, X, smallest=0)
+    found = task("project", X, outputs=count_outputs(model, columns))
     classes = len(model.classes_)
     if not stock.has_default_link(model) or found.traits["outputs"] != (classes if classes > 2 else 1):
         raise Declined("the probabilities are neither one sigmoid nor a softmax over the classes")
