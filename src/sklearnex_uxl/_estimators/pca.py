@@ -26,7 +26,7 @@ ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
 
 
-class _Spectrum(NamedTuple):
+class Spectrum(NamedTuple):
     """The leading squared singular values, or all of them, and their directions."""
 
     squares: Array
@@ -60,15 +60,15 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     return task("moments", X, plain=solver == "covariance_eigh")
 
 
-def _by_eigenvalues(scatter: Array, wanted: Any) -> _Spectrum:
+def by_eigenvalues(scatter: Array, wanted: Any) -> Spectrum:
     size = len(scatter)
     few = isinstance(wanted, Integral) and 6 * int(wanted) <= size
     options = {"subset_by_index": (size - wanted, size - 1)} if few else {"driver": "evd"}
     values, vectors = linalg.eigh(scatter, check_finite=False, **options)
-    return _Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
+    return Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
 
 
-def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> _Spectrum:
+def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> Spectrum:
     """Stock's randomized SVD. It sees the data only through products that the root shares."""
     left, values, directions = randomized_svd(
         root,
@@ -81,8 +81,8 @@ def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> _Spe
     )
     left, directions = svd_flip(left, directions, u_based_decision=False)
     if not with_scorers:
-        return _Spectrum(values**2, directions)
-    return _Spectrum(
+        return Spectrum(values**2, directions)
+    return Spectrum(
         values**2, directions, linalg.lstsq(root, left * values, 1e-12, lapack_driver="gelsy")[0].T
     )
 
@@ -96,14 +96,14 @@ def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
     if not limits.tiny * rows < total < limits.max:
         raise Declined("the total variance is zero, or out of range")
     if solver == "covariance_eigh":
-        spectrum = _by_eigenvalues(found.scatter, wanted)
+        spectrum = by_eigenvalues(found.scatter, wanted)
     elif solver == "randomized":
         spectrum = _by_sketch(
             model, square_root(X, None, None, found, True).matrix, wanted or most, with_scorers
         )
     else:
         _, values, directions = linalg.svd(square_root(X, None, None, found, True).matrix, check_finite=False)
-        spectrum = _Spectrum(values[:most] ** 2, directions[:most])
+        spectrum = Spectrum(values[:most] ** 2, directions[:most])
 
     variances = (spectrum.squares / (rows - 1)).astype(X.dtype)
     shares = (spectrum.squares / total).astype(X.dtype)
@@ -165,24 +165,24 @@ def _components(model: Any, columns: int | None) -> Array:
     return components
 
 
-def _check_transform(model: Any, X: Any) -> Task:
+def check_transform(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows >= projection.FEWEST_ROWS)
     return projection.projection_task(X, len(_components(model, columns)))
 
 
-def _transform(model: Any, X: Any) -> Array:
+def transform(model: Any, X: Any) -> Array:
     scores = _scores(model, inputs.query_matrix(X, len(model.mean_)), model.components_)
     inputs.check_columns(model, X)
     return scores
 
 
-def _check_inverse(model: Any, X: Any) -> Task:
+def check_inverse(model: Any, X: Any) -> Task:
     worth(shape_of(X)[0] >= projection.FEWEST_ROWS)
     return projection.projection_task(X, _components(model, None).shape[1])
 
 
-def _inverse_transform(model: Any, X: Any) -> Array:
+def inverse_transform(model: Any, X: Any) -> Array:
     directions = model.components_.T
     if model.whiten:
         directions = directions * np.sqrt(
@@ -218,7 +218,7 @@ def _score_samples(model: Any, X: Any) -> Array:
 OVERRIDES = (
     Override(PCA, "fit", _check_fit, _fit, skips=stock.FIT_SKIPS),
     Override(PCA, "fit_transform", _check_fit, _fit_transform, skips=stock.FIT_SKIPS),
-    Override(PCA, "transform", _check_transform, _transform, skips=stock.TRANSFORM_SKIPS),
-    Override(PCA, "inverse_transform", _check_inverse, _inverse_transform),
+    Override(PCA, "transform", check_transform, transform, skips=stock.TRANSFORM_SKIPS),
+    Override(PCA, "inverse_transform", check_inverse, inverse_transform),
     Override(PCA, "score_samples", _check_score_samples, _score_samples, serves=("score",)),
 )
