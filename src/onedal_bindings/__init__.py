@@ -13,6 +13,7 @@ from onedal_bindings._kmeans import kmeans_assign
 from onedal_bindings._library import instruction_set, version
 from onedal_bindings._linear import linear_predict
 from onedal_bindings._logistic import log_loss
+from onedal_bindings._mixture import mixture_step
 from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
@@ -28,6 +29,7 @@ __all__ = [
     "kmeans_assign",
     "linear_predict",
     "log_loss",
+    "mixture_step",
     "svc_train",
     "version",
 ]
