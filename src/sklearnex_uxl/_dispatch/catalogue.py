@@ -36,6 +36,13 @@ FAMILIES = (
     ),
     Family("roc_auc", "sklearn.metrics", ("roc_auc_score",)),
     Family("split", "sklearn.model_selection", ("train_test_split",)),
+    Family("mixture", "sklearn.mixture", ("GaussianMixture",)),
+    Family(
+        "covariance", "sklearn.covariance", ("EmpiricalCovariance", "ShrunkCovariance", "LedoitWolf", "OAS")
+    ),
+    Family("scalers", "sklearn.preprocessing", ("StandardScaler", "MinMaxScaler", "MaxAbsScaler")),
+    Family("incremental_pca", "sklearn.decomposition", ("IncrementalPCA",)),
+    Family("truncated_svd", "sklearn.decomposition", ("TruncatedSVD",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}

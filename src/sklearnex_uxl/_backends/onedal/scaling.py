@@ -1,0 +1,25 @@
+"""The columns' extremes, from oneDAL's column statistics."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import onedal_bindings as dal
+from sklearnex_uxl._backends.onedal.calling import because, call
+from sklearnex_uxl._operations.contract import Array, Declined, Kernel
+from sklearnex_uxl._operations.scaling import Extremes
+
+
+def column_extremes(X: Array) -> Extremes:
+    found = call(dal.column_statistics, X)
+    if not np.isfinite(found.means).all():
+        raise Declined("oneDAL's column statistics need finite values")
+    return Extremes(found.lowest, found.highest)
+
+
+# Set by `python -m benchmarks.sweep -k Scaler`.
+KERNELS = {
+    "column_extremes": Kernel(
+        column_extremes, should_run=because("the native kernel skips NaN and takes no sums, which is faster")
+    )
+}

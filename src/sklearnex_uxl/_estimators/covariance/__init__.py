@@ -1,0 +1,186 @@
+"""EmpiricalCovariance, ShrunkCovariance, LedoitWolf and OAS, from the moments of X."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance, log_likelihood
+from sklearn.utils.validation import validate_data
+
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.covariance.precision import finite, precision_root, pseudo_inverse
+from sklearnex_uxl._estimators.roots import require_room_for_scatter
+from sklearnex_uxl._operations.blocks import row_blocks
+from sklearnex_uxl._operations.contract import Array, Declined, Task
+from sklearnex_uxl._operations.kmeans import own_squares
+from sklearnex_uxl._operations.moments import moments, project
+from sklearnex_uxl._stock import covariance as stock
+
+# Set by `python -m benchmarks.sweep -k Covariance -k LedoitWolf -k OAS`. The first two count values of X.
+SMALLEST_FIT = 100_000
+SMALLEST_SCORE = 1_000_000
+SMALLEST_DISTANCES = 20_000  # rows * columns * columns
+NARROWEST_PRECISION = 50  # from this many columns, the precision alone gains
+ROWS_PER_COLUMN = 5
+
+_FEW_ROWS = "with so few rows, the pass over X is little of the work"
+
+
+def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    rows, columns = shape_of(X)
+    if not (model.store_precision and columns >= NARROWEST_PRECISION):
+        worth(rows * columns >= SMALLEST_FIT)
+        worth(rows >= ROWS_PER_COLUMN * columns, _FEW_ROWS)
+    if rows < 2:
+        raise Declined("there is one row")
+    found = task("moments", X, plain=False)
+    if found.dtype == "float32" or not isinstance(model, ShrunkCovariance | LedoitWolf | OAS):
+        require_room_for_scatter(rows // 2, columns)  # and for its eigenvectors, in float64
+    return found
+
+
+def _fit_with(estimate: Callable[[Any, Array, Any], tuple[Array, Array]]) -> Callable[..., Any]:
+    """`fit`, around a function of the model, X and its original dtype that gives the mean and covariance."""
+
+    def fit(model: Any, X: Any, y: Any = None) -> Any:
+        with inputs.validating():
+            X = validate_data(model, X, ensure_all_finite=False)
+        given, X = X.dtype, inputs.as_floats(X)
+        with np.errstate(all="ignore"):
+            mean, covariance = estimate(model, X, given)
+            precision = pseudo_inverse(finite(covariance)) if model.store_precision else None
+            model.precision_ = (
+                None if precision is None else finite(precision.astype(covariance.dtype, copy=False))
+            )
+        model.location_, model.covariance_ = (
+            mean if model.assume_centered else mean.astype(X.dtype),
+            covariance,
+        )
+        return model
+
+    return fit
+
+
+def _moments(model: Any, X: Array, dtype: Any) -> tuple[Array, Array]:
+    """The mean and covariance in float64, from products in `dtype`."""
+    found = moments(X, None, None, centre=not model.assume_centered, in_double=dtype == np.float64)
+    return found.mean, found.scatter / len(X)
+
+
+def _empirical(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
+    if model.assume_centered and given.kind in "iub" and given.itemsize < 8:
+        raise Declined("stock computes this in the integer type of X")
+    dtype = X.dtype if model.assume_centered else np.float64
+    mean, covariance = _moments(model, X, dtype)
+    return mean, covariance.astype(dtype, copy=False)
+
+
+def _shrink(covariance: Array, shrinkage: float) -> Array:
+    """Move the matrix, in place, towards the multiple of the identity that has the same trace."""
+    level = covariance.trace() / len(covariance)
+    covariance *= 1 - shrinkage
+    covariance.flat[:: len(covariance) + 1] += shrinkage * level
+    return covariance
+
+
+def _shrunk(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
+    mean, covariance = _empirical(model, X, given)
+    return mean, _shrink(covariance, model.shrinkage)
+
+
+def _distance_to_sphere(covariance: Array) -> float:
+    """The squared Frobenius distance to the multiple of the identity that has the same trace."""
+    gap = covariance.copy()
+    gap.flat[:: len(gap) + 1] -= covariance.trace() / len(gap)
+    return np.square(gap, out=gap).sum()
+
+
+def _ledoit_wolf(X: Array, mean: Array, covariance: Array, dtype: Any) -> Any:
+    """The variance of the sample covariance, over its distance to the target (Ledoit and Wolf, 2004)."""
+    origin = mean.astype(X.dtype)
+    squares = own_squares(X, origin, (mean - origin)[None], np.zeros(len(X), np.int32))
+    noise = finite((np.square(squares, out=squares).mean() - np.square(covariance).sum()) / len(X))
+    distance = _distance_to_sphere(covariance)
+    return dtype.type(min(noise / distance, 1)) if noise > 0 and distance > 0 else 0
+
+
+def _oracle(X: Array, mean: Array, covariance: Array, dtype: Any) -> Any:
+    """The oracle approximating shrinkage (Chen and others, 2010), in stock's form for many columns."""
+    size = finite(np.square(covariance).sum() + covariance.trace() ** 2)
+    distance = (len(X) + 1) * _distance_to_sphere(covariance)
+    return dtype.type(size / distance) if size < distance else 1.0
+
+
+def _shrunk_by(rule: Callable[[Array, Array, Array, Any], Any]) -> Callable[..., tuple[Array, Array]]:
+    def estimate(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
+        dtype = np.dtype(np.float64) if model.assume_centered else X.dtype
+        mean, covariance = _moments(model, X, dtype)
+        if 0 < covariance.trace() < np.finfo(np.float64).tiny ** 0.45:
+            raise Declined("the values are too small for their fourth powers")
+        model.shrinkage_ = rule(X, mean, covariance, dtype) if len(covariance) > 1 else 0.0
+        return mean, _shrink(covariance, float(model.shrinkage_)).astype(dtype, copy=False)
+
+    return estimate
+
+
+def _check_score(model: Any, X_test: Any, y: Any = None) -> Task:
+    rows, columns = shape_of(X_test)
+    worth(rows * columns >= SMALLEST_SCORE)
+    worth(rows >= ROWS_PER_COLUMN * columns, _FEW_ROWS)
+    inputs.fitted_array(model, "location_", columns)
+    if rows < 2:
+        raise Declined("there is one row")
+    return task("moments", X_test, plain=False)
+
+
+def _score(model: Any, X_test: Any, y: Any = None) -> Any:
+    location = model.location_
+    X = inputs.query_matrix(X_test, len(location), dtype="numeric", beside=location.dtype)
+    dtype = np.result_type(X, location)
+    found = moments(X, None, None, centre=True, in_double=dtype == np.float64)
+    apart = found.mean - finite(location)
+    inputs.check_columns(model, X_test)
+    return log_likelihood(
+        (found.scatter / len(X) + np.outer(apart, apart)).astype(dtype), model.get_precision()
+    )
+
+
+def _check_mahalanobis(model: Any, X: Any) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * columns * columns >= SMALLEST_DISTANCES)
+    worth(2 * rows >= columns, _FEW_ROWS)
+    inputs.fitted_array(model, "location_", columns)
+    return task("project", X, outputs=columns)
+
+
+def _mahalanobis(model: Any, X: Any) -> Array:
+    matrix = inputs.query_matrix(X, len(model.location_), dtype="numeric")
+    root = np.ascontiguousarray(precision_root(model.get_precision(), matrix.shape[1]))
+    out = np.empty(len(matrix))
+    for rows in row_blocks(*matrix.shape):
+        whitened = project(matrix[rows], model.location_, root, None)
+        out[rows] = np.einsum("ij,ij->i", whitened, whitened)
+    inputs.check_columns(model, X)
+    return out
+
+
+_ESTIMATES = {
+    EmpiricalCovariance: _empirical,
+    ShrunkCovariance: _shrunk,
+    LedoitWolf: _shrunk_by(_ledoit_wolf),
+    OAS: _shrunk_by(_oracle),
+}
+
+OVERRIDES = tuple(
+    override
+    for subject, estimate in _ESTIMATES.items()
+    for override in (
+        Override(subject, "fit", _check_fit, _fit_with(estimate), skips=stock.FIT_SKIPS),
+        Override(subject, "score", _check_score, _score),
+        Override(subject, "mahalanobis", _check_mahalanobis, _mahalanobis),
+    )
+)

@@ -1,0 +1,27 @@
+"""The running mean and variance of each column, as the estimators that learn in batches keep them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sklearnex_uxl._operations.contract import Array, Declined
+from sklearnex_uxl._operations.moments import ColumnMoments
+from sklearnex_uxl._stock.scalers import count_dtype
+
+
+def updated(
+    mean: Array, variance: Array | None, count: Array, batch: ColumnMoments, weighted: bool
+) -> tuple[Array, Array | None, Array]:
+    """The means, variances and counts after one more batch. A variance of ``None`` is not kept."""
+    if not (batch.weight > 0).all():
+        raise Declined("a column has no value with weight")
+    with np.errstate(all="ignore"):
+        scatter = (0 if variance is None else variance) * count
+        before = ColumnMoments(
+            count, 0, mean + np.zeros(len(batch.mean)), scatter, batch.lowest, batch.highest
+        )
+        after = before.merge(batch)
+    if not (np.isfinite(after.scatter).all() and (after.weight > 0).all()):
+        raise Declined("the statistics so far are not finite")
+    counts = count + batch.weight.astype(count_dtype(weighted))
+    return after.mean, None if variance is None else after.scatter / counts, counts

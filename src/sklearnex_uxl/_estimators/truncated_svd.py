@@ -1,0 +1,184 @@
+"""TruncatedSVD's randomized solver. From stock's random numbers it reaches stock's subspace.
+
+Dense data is replaced by the root of its scatter. Sparse data is met only through products with X'X,
+or XX' if that is smaller, so that no long matrix is ever factorised.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+from scipy.sparse import issparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.utils import check_array
+from sklearn.utils.extmath import randomized_svd, svd_flip
+from sklearn.utils.sparsefuncs import mean_variance_axis
+from sklearn.utils.validation import validate_data
+
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.roots import cholesky, square_root
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.moments import column_moments, moments, project
+from sklearnex_uxl._operations.sparse_products import sparse_gram_product, sparse_product
+
+# Set by `python -m benchmarks.sweep -k TruncatedSVD`. The first two count the stored values of X.
+SMALLEST_FIT = 50_000
+SMALLEST_QUERY = 100_000
+ROWS_PER_COLUMN = 10
+COLUMNS_PER_PRODUCT = {"float32": 5, "float64": 10}  # for each column of the sketch, in each iteration
+SPARSE_QUERY_VALUES = 10  # for each row, and for each column
+
+# Products with X'X keep about seven digits while the sketch's squared singular values span no more.
+_WIDEST_SPAN = 1e9
+
+
+def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    rows, columns = shape_of(X, sparse=True)
+    worth((X.nnz if issparse(X) else rows * columns) >= SMALLEST_FIT)
+    if model.algorithm != "randomized":
+        raise Declined("the arpack solver is not supported")
+    if columns < max(model.n_components, 2):
+        raise BadInput("X has too few columns")
+    if issparse(X):
+        return task("sparse_gram_product", X)
+    if rows <= columns:
+        raise Declined("on wide data the covariance matrix saves no work")
+    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
+    found, products = (
+        task("moments", X, plain=False),
+        (model.n_components + model.n_oversamples) * (model.n_iter + 1),
+    )
+    worth(
+        columns <= COLUMNS_PER_PRODUCT[found.dtype] * products,
+        "so few components cost less than the covariance",
+    )
+    return found
+
+
+def _sparse_floats(X: Array, dtype: Any) -> Array:
+    """A validated sparse matrix, its integers made `dtype`. Unlike `astype`, this keeps duplicates apart."""
+    if X.dtype.kind in "iub":
+        return type(X)((X.data.astype(dtype), X.indices, X.indptr), X.shape)
+    if X.dtype not in inputs.FLOATS:
+        raise Declined(f"data of type {X.dtype} is not supported")
+    return X
+
+
+def _dense_svd(model: Any, X: Array) -> tuple[Array, Array, float]:
+    """The singular values, their directions, and the total variance."""
+    found = moments(X, None, None, centre=True, in_double=True)
+    root = np.vstack([square_root(X, None, None, found, True).matrix, found.mean * np.sqrt(len(X))])
+    with inputs.validating():
+        _, values, directions = randomized_svd(
+            root,
+            model.n_components,
+            n_oversamples=model.n_oversamples,
+            n_iter=model.n_iter,
+            power_iteration_normalizer=model.power_iteration_normalizer,
+            flip_sign=False,
+            random_state=inputs.random_source(model.random_state),
+        )
+    return values, directions, found.scatter.trace() / len(X)
+
+
+def _squares(matrix: Array) -> Array:
+    return moments(matrix, None, None, centre=False, in_double=True).scatter
+
+
+def _orthonormal(matrix: Array) -> Array:
+    """A basis of the columns' span: by a Cholesky factor, or where that would lose the span, by QR."""
+    squares = _squares(matrix)
+    norms = np.sqrt(squares.diagonal())
+    factor, condition = cholesky(squares / norms / norms[:, None]) if norms.all() else (squares, 0.0)
+    if condition < 1e-12:
+        return linalg.qr(matrix, mode="economic", check_finite=False)[0]
+    return project(matrix, None, lapack.dtrtri(factor)[0].T / norms, None)
+
+
+def _whitener(basis: Array, image: Array) -> Array:
+    """W such that ``M @ basis @ W`` has orthonormal columns, given the `image` ``M.T @ M @ basis``."""
+    with np.errstate(all="ignore"), inputs.validating():  # NaN in X shows here first
+        values, vectors = linalg.eigh(basis.T @ image, driver="evd")
+    if not values[0] > values[-1] / _WIDEST_SPAN:
+        raise Declined("X has a lower rank than the sketch, or singular values too far apart")
+    return vectors / np.sqrt(values)
+
+
+def _sparse_svd(model: Any, X: Array) -> tuple[Array, Array, float]:
+    wide = X.shape[0] < X.shape[1]
+    M = X.T if wide else X
+    shape = M.shape[1], model.n_components + model.n_oversamples
+    image = inputs.random_source(model.random_state).normal(size=shape)
+    for step in range(model.n_iter + 1):
+        basis = _orthonormal(image)
+        image = sparse_gram_product(M, basis)
+        if step in (0, model.n_iter):
+            whitener = _whitener(basis, image)
+    # M is close to Q Q'M for Q = M @ basis @ whitener, and the transpose of Q'M is image @ whitener.
+    image = project(image, None, whitener.T, None)
+    squares, vectors = linalg.eigh(_squares(image), driver="evd", check_finite=False)
+    values, vectors = np.sqrt(squares[::-1][: model.n_components]), vectors[:, ::-1][:, : model.n_components]
+    if wide:
+        directions = sparse_product(M, project(basis, None, (whitener @ vectors).T, None))
+    else:
+        directions = project(image, None, (vectors / values).T, None)
+    return values, directions.T, float(mean_variance_axis(X, axis=0)[1].sum())
+
+
+def _scores(X: Array, components: Array) -> Array:
+    if issparse(X):
+        return sparse_product(X, components.T)
+    return project(X, None, components, None)
+
+
+def _fit_transform(model: Any, X: Any, y: Any = None) -> Array:
+    with inputs.validating():
+        X = validate_data(model, X, accept_sparse=["csr", "csc"], ensure_all_finite=False)
+    X = _sparse_floats(X, np.float64) if issparse(X) else inputs.as_floats(X)
+    values, directions, total = (_sparse_svd if issparse(X) else _dense_svd)(model, X)
+    limits = np.finfo(X.dtype)
+    if not (limits.tiny / limits.eps < total and values[0] < limits.max**0.5):
+        raise Declined("the total variance is zero, or out of range")
+    model.components_ = svd_flip(None, directions.astype(X.dtype, copy=False), u_based_decision=False)[1]
+    scores = _scores(X, model.components_)
+    variances = column_moments(scores, None).scatter / len(scores)
+    model.explained_variance_ = variances.astype(X.dtype)
+    model.explained_variance_ratio_ = (variances / total).astype(X.dtype)
+    model.singular_values_ = values.astype(X.dtype)
+    return scores
+
+
+def _check_transform(model: Any, X: Any) -> Task:
+    rows, columns = shape_of(X, sparse=True)
+    worth((X.nnz if issparse(X) else rows * columns) >= SMALLEST_QUERY)
+    outputs = len(inputs.fitted_array(model, "components_", None, columns))
+    if not issparse(X):
+        return task("project", X, outputs=outputs)
+    worth(X.format == "csr", "only CSR input gains")
+    worth(X.nnz >= SPARSE_QUERY_VALUES * max(rows, columns), "X has too few values for each row or column")
+    return task("sparse_product", X)
+
+
+def _transform(model: Any, X: Any) -> Array:
+    components = model.components_
+    if issparse(X):
+        with inputs.validating():
+            matrix = check_array(X, accept_sparse=["csr", "csc"])
+        matrix = _sparse_floats(matrix, np.result_type(matrix.dtype, components))
+    else:
+        matrix = inputs.query_matrix(X, components.shape[1], dtype="numeric", beside=components.dtype)
+    scores = _scores(matrix, components)
+    inputs.check_columns(model, X)
+    return scores
+
+
+OVERRIDES = (
+    Override(TruncatedSVD, "fit", _check_fit),  # stock's calls `fit_transform`
+    Override(TruncatedSVD, "fit_transform", _check_fit, _fit_transform),
+    Override(TruncatedSVD, "transform", _check_transform, _transform),
+)

@@ -1,0 +1,3 @@
+"""The covariance estimators' private steps."""
+
+FIT_SKIPS = ("_set_covariance",)
