@@ -47,7 +47,8 @@ def mismatch(part: Override | Seam) -> str | None:
     label = part.target.partition(":")[2] if isinstance(part, Seam) else f"{part.name}.{part.method}"
     try:
         place = place_of(part)
-        stock = list(inspect.signature(getattr(place.owner, place.attribute)).parameters)
+        function = getattr(place.owner, place.attribute)
+        stock = list(inspect.signature(getattr(function, "__func__", function)).parameters)
     except (ImportError, AttributeError, TypeError, ValueError):
         return f"this scikit-learn has no {label}"
     ours = list(
@@ -79,7 +80,7 @@ class Site:
         while isinstance(first, Override) and (slot := inner_slot(self._held())):
             self._holder, self._attribute = slot
         self._original = self._held()
-        binder = type(self._original) if isinstance(self._original, staticmethod) else None
+        binder = type(self._original) if isinstance(self._original, staticmethod | classmethod) else None
         function = self._original.__func__ if binder else self._original
         if isinstance(first, Seam):
             wrapper = self._seam_wrapper(function)
