@@ -11,10 +11,12 @@ from onedal_bindings._errors import OneDALError, OneDALUnavailable
 from onedal_bindings._kmeans import kmeans_assign
 from onedal_bindings._library import instruction_set, version
 from onedal_bindings._linear import linear_predict
+from onedal_bindings._neighbours import MOST_NEIGHBOURS, nearest_neighbours
 from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
 __all__ = [
+    "MOST_NEIGHBOURS",
     "OneDALError",
     "OneDALUnavailable",
     "column_statistics",
@@ -23,6 +25,7 @@ __all__ = [
     "kernel_matrix",
     "kmeans_assign",
     "linear_predict",
+    "nearest_neighbours",
     "svc_train",
     "version",
 ]
