@@ -19,6 +19,22 @@ FAMILIES = (
     Family("pca", "sklearn.decomposition", ("PCA",)),
     Family("least_squares", "sklearn.linear_model", ("LinearRegression", "Ridge")),
     Family("svm", "sklearn.svm", ("SVC", "NuSVC", "SVR", "NuSVR")),
+    Family(
+        "neighbours",
+        "sklearn.neighbors",
+        (
+            "NearestNeighbors",
+            "KNeighborsClassifier",
+            "KNeighborsRegressor",
+            "KNeighborsTransformer",
+            "LocalOutlierFactor",
+            "RadiusNeighborsClassifier",
+            "RadiusNeighborsRegressor",
+            "RadiusNeighborsTransformer",
+        ),
+    ),
+    Family("dbscan", "sklearn.cluster", ("DBSCAN",)),
+    Family("hdbscan", "sklearn.cluster", ("HDBSCAN",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}

@@ -1,0 +1,85 @@
+from typing import Any
+
+from sklearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    KNeighborsTransformer,
+    LocalOutlierFactor,
+    NearestNeighbors,
+    RadiusNeighborsClassifier,
+    RadiusNeighborsRegressor,
+    RadiusNeighborsTransformer,
+)
+
+from benchmarks.datasets import fashion, flights
+from benchmarks.workload import Sweep, Workload, unsupervised
+
+
+def _lazy(model: Any, X: Any, y: Any, test_rows: int) -> Workload:
+    """Fit and predict as one step, since an engine may do its work in either."""
+    steps = {"fit_predict": lambda: model.fit(X[:-test_rows], y[:-test_rows]).predict(X[-test_rows:])}
+    return Workload(steps, lambda _: model.score(X[-test_rows:], y[-test_rows:]))
+
+
+def _graph(model: Any, X: Any) -> Workload:
+    return Workload({"fit_transform": lambda: model.fit_transform(X)}, lambda graph: graph.sum())
+
+
+def _search(model: Any, X: Any, batches: list[Any]) -> Workload:
+    model.fit(X)
+    return Workload(
+        {"kneighbors": lambda: [model.kneighbors(batch)[0] for batch in batches]},
+        lambda found: sum(distances.sum() for distances in found),
+    )
+
+
+def _cosine() -> Workload:
+    X = fashion(22_000)[0]
+    return _search(NearestNeighbors(metric="cosine"), X[2_000:], [X[:2_000]])
+
+
+def _one_row_at_a_time() -> Workload:
+    X = flights(200_000, True)[0]
+    return _search(NearestNeighbors(), X[500:], list(X[:500, None]))
+
+
+def _late_flights() -> Workload:
+    X, delay = flights(70_000, True)
+    return _lazy(
+        RadiusNeighborsClassifier(0.7, outlier_label=0, n_jobs=-1), X, (delay > 15).astype(int), 10_000
+    )
+
+
+def _radius_delays() -> Workload:
+    X, delay = flights(60_000, True)
+    model = RadiusNeighborsRegressor(0.7, n_jobs=-1)
+    return Workload(
+        {"fit_predict": lambda: model.fit(X, delay).predict(X[:10_000])}, lambda found: found.mean()
+    )
+
+
+WORKLOADS = {
+    "knn_fashion": lambda: _lazy(KNeighborsClassifier(n_jobs=-1), *fashion(35_000), 5_000),
+    "knn_flights": lambda: _lazy(KNeighborsRegressor(n_jobs=-1), *flights(300_000, True), 50_000),
+    "knn_manhattan": lambda: _lazy(KNeighborsClassifier(p=1, n_jobs=-1), *fashion(8_500), 500),
+    "knn_cosine": _cosine,
+    "knn_one_row": _one_row_at_a_time,
+    "knn_graph": lambda: _graph(KNeighborsTransformer(n_neighbors=15, n_jobs=-1), flights(40_000, True)[0]),
+    "lof_flights": lambda: unsupervised(
+        LocalOutlierFactor(n_jobs=-1), flights(60_000, True)[0], lambda m: m.negative_outlier_factor_.mean()
+    ),
+    "radius_classifier": _late_flights,
+    "radius_regressor": _radius_delays,
+    "radius_graph": lambda: _graph(
+        RadiusNeighborsTransformer(radius=0.7, n_jobs=-1), flights(30_000, True)[0]
+    ),
+}
+
+SWEEPS = [
+    Sweep("NearestNeighbors", NearestNeighbors, ("fit", "kneighbors", "radius_neighbors")),
+    Sweep("NearestNeighbors(cosine)", lambda: NearestNeighbors(metric="cosine"), ("kneighbors",)),
+    Sweep("NearestNeighbors(ball_tree)", lambda: NearestNeighbors(algorithm="ball_tree"), ("kneighbors",)),
+    Sweep("NearestNeighbors(200)", lambda: NearestNeighbors(n_neighbors=200), ("kneighbors",)),
+    Sweep("KNeighborsClassifier(p=1)", lambda: KNeighborsClassifier(p=1), ("predict",)),
+    Sweep("LocalOutlierFactor", LocalOutlierFactor, ("fit",)),
+]

@@ -1,0 +1,57 @@
+// The results of a radius search, whose size is known only afterwards. Each run of queries fills a piece,
+// in compressed-row form, and NumPy takes over the pieces' memory.
+#pragma once
+
+#include <vector>
+
+#include "neighbours/norm.hpp"
+#include "runtime/module.hpp"
+
+namespace uxl {
+
+struct Neighbour {
+  double reduced;
+  int64_t row;
+
+  bool operator<(const Neighbour& other) const {
+    return reduced == other.reduced ? row < other.row : reduced < other.reduced;
+  }
+};
+
+class Piece {
+ public:
+  // Appends a query's neighbours, apart from the row `skipped`.
+  void add(std::vector<Neighbour>& found, Index skipped, const Norm& norm, bool distances, bool sorted) {
+    if (sorted) std::sort(found.begin(), found.end());
+    for (const Neighbour& each : found) {
+      if (each.row == skipped) continue;
+      rows_.push_back(each.row);
+      if (distances) distances_.push_back(norm.root(each.reduced));
+    }
+    starts_.push_back(rows_.size());
+  }
+
+  void finish() { rows_.shrink_to_fit(), distances_.shrink_to_fit(); }
+
+  // A list of (starts, rows, distances). Needs the GIL.
+  static nb::list hand_over(std::vector<Piece>& pieces) {
+    nb::list all;
+    for (Piece& piece : pieces)
+      all.append(nb::make_tuple(array(piece.starts_), array(piece.rows_), array(piece.distances_)));
+    return all;
+  }
+
+ private:
+  template <class T>
+  static nb::ndarray<nb::numpy, T, nb::ndim<1>> array(std::vector<T>& values) {
+    values.reserve(1);  // an empty array needs an address too
+    auto* kept = new std::vector<T>(std::move(values));
+    const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
+    return {kept->data(), {kept->size()}, owner};
+  }
+
+  std::vector<int64_t> starts_{0}, rows_;
+  std::vector<double> distances_;
+};
+
+}  // namespace uxl

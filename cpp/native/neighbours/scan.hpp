@@ -1,0 +1,81 @@
+// Brute force: meets every pair of a block of queries and a list of rows, and offers those that may lie
+// within the query's limit, with proven bounds on their reduced distance. Matrices are row-major.
+#pragma once
+
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "neighbours/norm.hpp"
+#include "runtime/module.hpp"
+#include "runtime/team.hpp"
+
+namespace uxl {
+
+using AnyFloats = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using RowList = std::span<const int32_t>;
+
+// A matrix of float or of double.
+struct Points {
+  explicit Points(const AnyFloats& array);
+
+  template <class Action>
+  auto with(Action action) const {
+    return single ? action(Matrix<float>{static_cast<const float*>(data), rows, cols, cols, 1})
+                  : action(Matrix<double>{static_cast<const double*>(data), rows, cols, cols, 1});
+  }
+
+  const void* data;
+  Index rows, cols;
+  bool single;
+};
+
+// `origin` is any point amid the data. It affects the speed, and never the answer.
+struct Space {
+  Space(const AnyFloats& X, const AnyFloats& queries, const In<double>& origin, double p);
+
+  // How many of `count` queries a block should hold, if each needs `bytes` besides its coordinates.
+  Index block_size(const Team& team, Index count, Index bytes) const;
+
+  Points X, queries;
+  const double* origin;
+  Norm norm;
+};
+
+inline std::vector<int32_t> row_range(Index begin, Index end) {
+  std::vector<int32_t> rows(end - begin);
+  std::iota(rows.begin(), rows.end(), int32_t(begin));
+  return rows;
+}
+
+// A search derives from this. Queries are named by their place in the block.
+class Scan {
+ public:
+  Scan(const Space& space, RowList queries, double limit);
+  virtual ~Scan() = default;
+
+  // Each query is offered its rows in the order of the list.
+  void run(Team& team, RowList rows);
+
+ protected:
+  virtual void offer(Index query, int32_t row, double lower, double upper) = 0;
+
+  void measure(Index query, RowList rows, double* reduced);
+  // Whether a row that was offered with this upper bound does lie within the limit.
+  bool confirm(Index query, int32_t row, double upper);
+
+  const Space& space_;
+  const RowList queries_;
+  std::vector<double> limits_;  // a negative one ends its query's search
+
+ private:
+  template <class T>
+  RowList screen(Team& team, RowList rows, Index pairs_per_measure);
+  void measure_all(Team& team, RowList rows);
+  void read_query(Index query, double* out) const;
+
+  Buffer<double> scratch_;
+  Index measured_ = 0;
+};
+
+}  // namespace uxl

@@ -1,0 +1,174 @@
+// Euclidean pairs are screened by a product of centred rows in float, whatever the input's precision. Where
+// its error bound leaves too many in doubt, the product is taken in double, and failing that every pair is
+// measured, as for the other norms. Rows are packed in panels, and queries stay row-major.
+#include "neighbours/scan.hpp"
+
+#include "runtime/panel.hpp"
+
+namespace uxl {
+namespace {
+
+constexpr Index kExactPanel = kPanel<double>;
+
+template <class T>
+void centre(const Points& points, RowList rows, const double* __restrict origin, T* __restrict out) {
+  points.with([&](auto X) {
+    for (int32_t row : rows) {
+      const auto* x = X.row(row);
+      Index c = 0;
+      for (; c + kLanes<double> <= X.cols; c += kLanes<double>)
+        store_as(out + c, load_as<double>(x + c) - load(origin + c));
+      for (; c < X.cols; ++c) out[c] = T(x[c] - origin[c]);
+      out += X.cols;
+    }
+  });
+}
+
+RowList front(RowList rows, Index most) { return rows.first(std::min<Index>(most, rows.size())); }
+
+}  // namespace
+
+Points::Points(const AnyFloats& array)
+    : data(array.data()),
+      rows(array.shape(0)),
+      cols(array.shape(1)),
+      single(array.dtype() == nb::dtype<float>()) {
+  require(single || array.dtype() == nb::dtype<double>(), "points must be float32 or float64");
+  require(rows <= INT32_MAX && cols >= 1, "points need columns, and rows that 32 bits can count");
+  require(reinterpret_cast<uintptr_t>(data) % array.itemsize() == 0, "the matrix is not aligned");
+}
+
+Space::Space(const AnyFloats& X_array, const AnyFloats& query_array, const In<double>& middle, double p)
+    : X(X_array), queries(query_array), origin(middle.data()), norm(p) {
+  require_shape(query_array, "queries", queries.rows, X.cols);
+  require_shape(middle, "origin", X.cols);
+}
+
+Index Space::block_size(const Team& team, Index count, Index bytes) const {
+  constexpr Index kBlockBytes = 8 << 20, kMostQueries = 1536;
+  const Index most = std::clamp<Index>(kBlockBytes / (bytes + 4 * X.cols), kTileRows, kMostQueries);
+  const Index blocks = round_up(ceil_div(std::max<Index>(count, 1), most), team.size());
+  return round_up(ceil_div(std::max<Index>(count, 1), blocks), kTileRows);
+}
+
+Scan::Scan(const Space& space, RowList queries, double limit)
+    : space_(space),
+      queries_(queries),
+      limits_(queries.size(), limit),
+      scratch_((space.X.cols + 1) * kExactPanel + space.X.cols) {}
+
+void Scan::read_query(Index query, double* out) const {
+  space_.queries.with([&](auto Q) { std::copy_n(Q.row(queries_[query]), Q.cols, out); });
+}
+
+void Scan::measure(Index query, RowList rows, double* reduced) {
+  const Index cols = space_.X.cols;
+  double *panel = scratch_.data(), *out = panel + cols * kExactPanel, *x = out + kExactPanel;
+  read_query(query, x);
+  for (RowList some; !(some = front(rows, kExactPanel)).empty(); rows = rows.subspan(some.size())) {
+    space_.X.with([&](auto X) { gather_panel<double>(X, some.data(), some.size(), nullptr, panel); });
+    space_.norm.to_block(x, panel, kExactPanel, some.size(), cols, out);
+    // NaN, from data changed since its check, must not reach a sort.
+    for (size_t i = 0; i < some.size(); ++i) *reduced++ = min(kInfinity<double>, out[i]);
+    measured_ += kExactPanel;
+  }
+}
+
+bool Scan::confirm(Index query, int32_t row, double upper) {
+  if (upper <= limits_[query]) return true;
+  // Only Euclidean bounds are ever loose.
+  double *x = scratch_.data(), sum = 0;
+  read_query(query, x);
+  space_.X.with([&](auto X) {
+    for (Index c = 0; c < X.cols; ++c) sum += (X(row, c) - x[c]) * (X(row, c) - x[c]);
+  });
+  measured_ += 4;
+  return sum <= limits_[query];
+}
+
+// Returns the rows that it left, on meeting values too large for T or too many pairs in doubt.
+template <class T>
+RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
+  constexpr Index kBand = 8 * kTileRows, kWidth = kPanel<T>;
+  constexpr double kLargest = std::numeric_limits<T>::max() / 16;
+  const Index cols = space_.X.cols, count = queries_.size();
+  // With a and b the centred squared norms, and u half of epsilon: the norms are off by cols u (a + b), twice
+  // the product by as much again, and centring and the final sums by a few u (a + b). The second epsilon
+  // covers the rounding of the measured distance, and `floor` covers underflow.
+  const double rate = 1.1 * (cols + 32) * (std::numeric_limits<T>::epsilon() + 0x1p-52);
+  const double floor = 4. * (cols + 32) * std::numeric_limits<T>::min();
+  if (rows.empty() || rate > 0.02) return rows;
+
+  const Buffer<T> A(count * cols), centred(kWidth * cols), panel(kWidth * cols), products(kBand * kWidth);
+  std::vector<double> query_norms(count);
+  T norms[kWidth];
+  centre(space_.queries, queries_, space_.origin, A.data());
+  for (Index first = 0; first < count; first += kWidth) {
+    const Index height = std::min(kWidth, count - first);
+    pack_panel<T>(Matrix<T>{A.data(), count, cols, cols, 1}, first, height, nullptr, panel.data());
+    squared_norms_panel(panel.data(), cols, norms);
+    std::copy_n(norms, height, query_norms.begin() + first);
+  }
+  const auto fits = [](double norm) { return norm < kLargest; };
+  if (!std::all_of(query_norms.begin(), query_norms.end(), fits)) return rows;
+
+  measured_ = -4 * kExactPanel * count;
+  for (RowList some; !(some = front(rows, kWidth)).empty(); rows = rows.subspan(some.size())) {
+    const Index width = some.size();
+    team.checkpoint();
+    if (measured_ > 0) break;
+    measured_ -= count * width / pairs_per_measure;
+    centre(space_.X, some, space_.origin, centred.data());
+    pack_panel<T>(Matrix<T>{centred.data(), width, cols, cols, 1}, 0, width, nullptr, panel.data());
+    squared_norms_panel(panel.data(), cols, norms);
+    if (!std::all_of(norms, norms + kWidth, fits)) break;
+    Vec<T> halves[kPanelVectors];
+    for (int v = 0; v < kPanelVectors; ++v) halves[v] = load(norms + v * kLanes<T>) * T((1 - rate) / 2);
+
+    for (Index first = 0; first < count; first += kBand) {
+      const Index height = std::min(kBand, count - first);
+      multiply_panel(A.data() + first * cols, height, cols, panel.data(), cols, products.data());
+      for (Index q = first; q < first + height; ++q) {
+        const T* product = products.data() + (q - first) * kWidth;
+        const Vec<T> cut = splat(T((query_norms[q] * (1 - rate) - floor - limits_[q]) / 2));
+        uint64_t hits = 0;
+        UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          hits |= uint64_t(lanes_at_least(load(product + v * kLanes<T>) - halves[v], cut)) << v * kLanes<T>;
+        }
+        for (; hits && limits_[q] >= 0; hits &= hits - 1) {
+          const int lane = std::countr_zero(hits);
+          const double both = query_norms[q] + norms[lane], error = rate * both + floor;
+          const double estimate = both - 2. * product[lane], lower = std::max(estimate - error, 0.);
+          if (lane < width && lower <= limits_[q]) offer(q, some[lane], lower, estimate + error);
+        }
+      }
+    }
+  }
+  return rows;
+}
+
+void Scan::measure_all(Team& team, RowList rows) {
+  if (rows.empty()) return;
+  const Index cols = space_.X.cols, count = queries_.size();
+  const Buffer<double> A(count * cols), panel(cols * kExactPanel);
+  for (Index q = 0; q < count; ++q) read_query(q, A.data() + q * cols);
+  double out[kExactPanel];
+  for (RowList some; !(some = front(rows, kExactPanel)).empty(); rows = rows.subspan(some.size())) {
+    team.checkpoint();
+    space_.X.with([&](auto X) { gather_panel<double>(X, some.data(), some.size(), nullptr, panel.data()); });
+    for (Index q = 0; q < count; ++q) {
+      if (limits_[q] < 0) continue;
+      space_.norm.to_block(A.data() + q * cols, panel.data(), kExactPanel, some.size(), cols, out);
+      for_each_within(out, some.size(), limits_[q], [&](Index i) { offer(q, some[i], out[i], out[i]); });
+    }
+  }
+}
+
+void Scan::run(Team& team, RowList rows) {
+  // For a query or two, centring a row costs as much as measuring it.
+  if (space_.norm.euclidean() && queries_.size() > 2)
+    rows = screen<double>(team, screen<float>(team, rows, 32), 4);
+  measure_all(team, rows);
+}
+
+}  // namespace uxl

@@ -1,0 +1,89 @@
+"""Nearest rows: oneDAL proposes some spare candidates from centred data, and they are measured exactly."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+import onedal_bindings as dal
+from sklearnex_uxl._backends import shifting
+from sklearnex_uxl._backends.onedal.calling import because, call, finite, offsets
+from sklearnex_uxl._operations import sphere
+from sklearnex_uxl._operations.contract import Array, Declined, Kernel
+from sklearnex_uxl._operations.neighbours import Metric, Nearest
+
+# oneDAL cannot be interrupted, so a call holds about this many products.
+_PRODUCTS_PER_CALL = 2**34
+_VALUES_PER_CALL = 2**20
+_SPARE = 8
+_OTHER_METRIC = "only Euclidean and cosine distances are supported"
+
+
+def _batches(chosen: Array, X: Array, values_each: int) -> list[Array]:
+    rows, step = (
+        np.flatnonzero(chosen),
+        max(1, min(_PRODUCTS_PER_CALL // X.size, _VALUES_PER_CALL // values_each)),
+    )
+    return [rows[first : first + step] for first in range(0, len(rows), step)]
+
+
+def _squares(X: Array, queries: Array, candidates: Array) -> Array:
+    squares = np.empty(candidates.shape)
+    for rank in range(candidates.shape[1]):
+        gaps = np.subtract(X[candidates[:, rank]], queries, dtype=np.float64)
+        squares[:, rank] = np.einsum("ij,ij->i", gaps, gaps)
+    return squares
+
+
+def _lowest_square(estimates: Array, centred_queries: Array) -> Array:
+    """The least true squared distance of a row that oneDAL puts at these distances, or further.
+
+    Its error is under ``rate * (a + b)`` for the squared norms a and b, and a row at squared distance s
+    from the query has b <= 2 (a + s).
+    """
+    limits, terms = np.finfo(centred_queries.dtype), centred_queries.shape[1] + 32
+    rate, norms = 2 * terms * float(limits.eps), np.square(centred_queries, dtype=np.float64).sum(axis=1)
+    return (np.square(estimates, dtype=np.float64) - 3 * rate * norms - 4 * terms * float(limits.tiny)) / (
+        1 + 2 * rate
+    )
+
+
+def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
+    if metric.p != 2:
+        raise Declined(_OTHER_METRIC)
+    if k + _SPARE > dal.MOST_NEIGHBOURS:
+        raise Declined("oneDAL cannot list so many neighbours")
+    if metric.cosine:
+        X, queries = sphere.on_sphere(X, queries)
+    dtype = np.result_type(X, queries)
+    origin = shifting.middle(shifting.sample_rows(X)).astype(dtype)
+    centred = offsets(X, origin, dtype)
+    squares, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+
+    def keep_best(rows: Array, candidates: Array, exact: Array) -> None:
+        best = np.arange(len(rows))[:, None], np.lexsort((candidates, finite(exact)))[:, :k]
+        squares[rows], indices[rows] = exact[best], candidates[best]
+
+    proven = np.zeros(len(queries), bool)
+    for wanted in sorted({min(count, len(X)) for count in (k + _SPARE, dal.MOST_NEIGHBOURS)}):
+        for rows in _batches(~proven, X, max(wanted, X.shape[1])):
+            block = offsets(queries[rows], origin, dtype)
+            estimates, candidates = call(dal.nearest_neighbours, centred, block, wanted)
+            keep_best(rows, candidates, _squares(X, queries[rows], candidates))
+            proven[rows] = squares[rows, -1] < _lowest_square(estimates.max(axis=1), block)
+    # What is left has more rows within rounding of its k-th than oneDAL can list.
+    for rows in _batches(~proven, X, len(X)):
+        exact = cdist(queries[rows], X, "sqeuclidean")
+        keep_best(rows, np.broadcast_to(np.arange(len(X)), exact.shape), exact)
+    distances = np.sqrt(squares)
+    return Nearest(sphere.cosine_distances(distances) if metric.cosine else distances, indices)
+
+
+KERNELS = {
+    "nearest_rows": Kernel(
+        nearest_rows,
+        lambda task: None if task.traits.get("metric", Metric(2)).p == 2 else _OTHER_METRIC,
+        # Set by `python -m benchmarks.sweep -k NearestNeighbors.kneighbors`.
+        because("the native kernel screens in float32 with no centred copy, which is faster"),
+    )
+}

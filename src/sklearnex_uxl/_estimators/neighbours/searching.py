@@ -1,0 +1,195 @@
+"""``kneighbors`` and ``radius_neighbors``, on whichever index the model holds at the time of the call."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.neighbors import KDTree
+from sklearn.utils import check_array
+
+from sklearnex_uxl._dispatch import settings
+from sklearnex_uxl._dispatch.call import current_call
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.neighbours import space
+from sklearnex_uxl._operations import neighbours as operations
+from sklearnex_uxl._operations import sphere
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.neighbours import Metric, Nearest, Neighbourhoods, Tree
+from sklearnex_uxl._stock import neighbours as stock
+
+# Set by `python -m benchmarks.sweep -k neighbors`.
+SMALLEST_BRUTE_SEARCH = 100_000  # queries * rows * (columns + _PAIR_COST)
+_PAIR_COST = 20
+FEWEST_COSINE_QUERIES = 32
+ROWS_PER_BALL_TREE_QUERY = 20
+
+
+class Index(NamedTuple):
+    """A model's data, its metric, and stock's tree if it has one."""
+
+    data: Array
+    metric: Metric
+    tree: Any
+
+    def kd_tree(self) -> Tree:
+        """A ball tree has no boxes, so it gets a kd-tree of the same shape for this call."""
+        bounds = np.asarray(self.tree.node_bounds)
+        if isinstance(self.tree, KDTree):
+            return Tree(np.asarray(self.tree.idx_array), bounds)
+        return operations.build_tree(self.data, bounds.shape[1].bit_length())
+
+
+def _index(model: Any, device: str) -> Index:
+    """Trees are searched on the host only: any other device takes their data by brute force."""
+    if not stock.is_fitted(model):
+        raise BadInput("the model is not fitted")
+    if (tree := stock.fitted_tree(model)) is not None:
+        if (p := stock.tree_order(tree)) is None:
+            raise Declined("the tree's metric is not an unweighted Minkowski distance")
+        return Index(np.asarray(tree.data), Metric(p), tree if device in ("auto", "cpu") else None)
+    metric = space.metric_of(model.effective_metric_, None, model.effective_metric_params_)
+    if not isinstance(data := stock.training_rows(model), np.ndarray):
+        raise Declined("the model was fitted on sparse data")
+    return Index(data, metric, None)
+
+
+def _check(model: Any, X: Any, in_tree: str, by_brute_force: str) -> Task:
+    data, metric, tree = _index(model, settings.current().target_offload)
+    queries, columns = data.shape if X is None else shape_of(X)
+    if columns != data.shape[1] or model.metric == "precomputed":
+        raise BadInput("X does not match the data that the model was fitted on")
+    if tree is None:
+        worth(queries * len(data) * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
+        worth(space.is_vectorised(metric), "stock is as fast for this p")
+        worth(
+            not metric.cosine or queries >= FEWEST_COSINE_QUERIES,
+            "scaling the data would be most of the work",
+        )
+        return task(by_brute_force, data, metric=metric)
+    worth(
+        isinstance(tree, KDTree) or queries * ROWS_PER_BALL_TREE_QUERY >= len(data),
+        "for so few queries, stock's ball tree is faster than building a kd-tree",
+    )
+    return task(in_tree, data)
+
+
+def check_nearest(model: Any, X: Any = None) -> Task:
+    return _check(model, X, "nearest_in_tree", "nearest_rows")
+
+
+def check_within(model: Any, X: Any = None) -> Task:
+    return _check(model, X, "within_in_tree", "rows_within")
+
+
+def _validated(X: Any) -> Array:
+    with inputs.validating():
+        return check_array(X, order="C", ensure_all_finite=False)
+
+
+def finite_points(X: Array) -> Array:
+    operations.require_finite(points := space.as_points(X))
+    return points
+
+
+def _distance_dtype(model: Any, index: Index, queries: Array) -> Any:
+    """Outside its trees and reductions, stock takes products in the precision of the data."""
+    single = index.data.dtype == queries.dtype == np.float32 and index.metric.p == 2
+    plain = single and not stock.uses_reductions(index.data, queries, model.effective_metric_)
+    return np.float32 if plain else np.float64
+
+
+def nearest(index: Index, queries: Array, k: Any) -> Nearest:
+    if not isinstance(k, Integral) or not 1 <= int(k) <= len(index.data):
+        raise BadInput("n_neighbors is not between one and the number of rows")
+    if index.tree is not None:
+        return operations.nearest_in_tree(
+            index.data, index.kd_tree(), finite_points(queries), int(k), index.metric.p
+        )
+    space.ignore_n_jobs()
+    data = space.as_points(index.data)
+    return operations.nearest_rows(
+        data, data if queries is index.data else finite_points(queries), int(k), index.metric
+    )
+
+
+def _without_self(found: Nearest) -> Nearest:
+    """Drop each row from its own list. Where duplicates crowded it out, drop the first, as stock does."""
+    distances, indices = found.distances[:, 1:].copy(), found.indices[:, 1:].copy()
+    rows = np.flatnonzero(found.indices[:, 0] != np.arange(len(indices)))
+    places = (found.indices[rows] == rows[:, None]).argmax(axis=1)
+    kept = np.arange(found.indices.shape[1]) != places[:, None]
+    for out, full in zip((distances, indices), found, strict=True):
+        out[rows] = full[rows][kept].reshape(len(rows), out.shape[1])
+    return Nearest(distances, indices)
+
+
+def kneighbors(model: Any, X: Any = None, n_neighbors: Any = None, return_distance: bool = True) -> Any:
+    index, k = _index(model, current_call().device), model.n_neighbors if n_neighbors is None else n_neighbors
+    queries = index.data if X is None else _validated(X)
+    if X is None:
+        found = _without_self(nearest(index, queries, k + 1 if isinstance(k, Integral) and int(k) > 0 else 0))
+    else:
+        found = nearest(index, queries, k)
+        inputs.check_columns(model, X)
+    if not return_distance:
+        return found.indices
+    return found.distances.astype(_distance_dtype(model, index, queries), copy=False), found.indices
+
+
+def within(
+    index: Index, queries: Array | None, radius: Any, *, distances: bool, by_distance: bool
+) -> list[Neighbourhoods]:
+    if not isinstance(radius, Real) or not float(radius) >= 0:
+        raise Declined("the radius is not one number of zero or more")
+    (data, (p, cosine), tree), radius = index, float(radius)
+    points = None if queries is None else finite_points(queries)
+    wanted = {"distances": distances, "by_distance": by_distance}
+    if tree is not None:
+        return operations.within_in_tree(data, index.kd_tree(), points, radius, p, **wanted)
+    space.ignore_n_jobs()
+    if not cosine:
+        radius = space.brute_radius(radius, p, data, data if queries is None else queries)
+        return operations.rows_within(space.as_points(data), points, radius, p, **wanted)
+    data = space.as_points(data)
+    if points is not None:
+        data, points = sphere.on_sphere(data, points)
+    elif sphere.has_zero_rows(data):
+        raise Declined("rows of zeros have no direction")
+    else:
+        (data,) = sphere.on_sphere(data)
+    pieces = operations.rows_within(data, points, sphere.chord(radius), p, **wanted)
+    for piece in pieces:
+        piece.distances[:] = sphere.cosine_distances(piece.distances)
+    return pieces
+
+
+def _ragged(pieces: list[Neighbourhoods], field: str, dtype: Any) -> Array:
+    """An array of objects: an array for each query."""
+    rows = (
+        values[start:end]
+        for piece in pieces
+        for values in [getattr(piece, field).astype(dtype, copy=False)]
+        for start, end in pairwise(piece.starts.tolist())
+    )
+    return np.fromiter(rows, object, sum(len(piece.starts) - 1 for piece in pieces))
+
+
+def radius_neighbors(
+    model: Any, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
+) -> Any:
+    if sort_results and not return_distance:
+        raise BadInput("sorting needs the distances")
+    index, queries = _index(model, current_call().device), None if X is None else _validated(X)
+    radius = model.radius if radius is None else radius
+    pieces = within(index, queries, radius, distances=bool(return_distance), by_distance=bool(sort_results))
+    if X is not None:
+        inputs.check_columns(model, X)
+    indices = _ragged(pieces, "indices", np.intp)
+    if not return_distance:
+        return indices
+    dtype = _distance_dtype(model, index, index.data if queries is None else queries)
+    return _ragged(pieces, "distances", dtype), indices
