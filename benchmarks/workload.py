@@ -1,4 +1,4 @@
-"""What a module in ``workloads`` declares: `WORKLOADS` for the race, and `SWEEPS` for the thresholds."""
+"""What a module in ``workloads`` declares: `WORKLOADS` to race, `SWEEPS` for thresholds, and `GROWTH`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,18 @@ class Sweep(NamedTuple):
     name: str
     make: Callable[[], Any]
     methods: tuple[str, ...]
+
+
+class Growth(NamedTuple):
+    """A call to measure at `rows` and at ten times as many. ``make(rows)`` prepares the data and returns it.
+
+    `power` is the exponent of the rows in the time that the method needs.
+    """
+
+    name: str
+    make: Callable[[int], Callable[[], Any]]
+    rows: int
+    power: float = 1.0
 
 
 def supervised(model: Any, X: Any, y: Any, test_rows: int, time_predict: bool = True) -> Workload:
@@ -50,3 +62,7 @@ def workloads() -> dict[str, Callable[[], Workload]]:
 
 def sweeps() -> list[Sweep]:
     return [sweep for module in _modules() for sweep in getattr(module, "SWEEPS", ())]
+
+
+def growths() -> dict[str, Growth]:
+    return {growth.name: growth for module in _modules() for growth in getattr(module, "GROWTH", ())}

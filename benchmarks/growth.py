@@ -1,0 +1,85 @@
+"""Time and memory at the usual rows and at ten times as many, each in a fresh process.
+
+Memory is the call's peak, above what the process held before it. A row is marked STEEP if its time grows
+by more than twice what its method needs, or its memory by more than twice the rows, and STOCK if any part
+of it was not accelerated. A family adds rows through `GROWTH`, in its module in ``workloads``.
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import re
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.machine import restart_without_handicaps
+from benchmarks.workload import growths
+from sklearnex_uxl import accelerated, profile
+
+_FACTOR = 10
+_ALLOWANCE = 2.0  # for data that no longer fits the caches, and for noise
+_LEAST_MB = 5.0  # a smaller peak hides in memory that the allocator already holds
+
+
+class Measure(NamedTuple):
+    seconds: float
+    megabytes: float
+    accelerated: bool
+
+
+def _peak_mb() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _measure(name: str, rows: int) -> Measure:
+    growth = growths()[name]
+    with accelerated():
+        growth.make(growth.rows // _FACTOR)()  # loads the kernels and starts the threads
+        action = growth.make(rows)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        before = _peak_mb()
+        with profile() as report:
+            started = time.perf_counter()
+            action()
+            seconds = time.perf_counter() - started
+    backends = {call.backend for call in report.calls}
+    return Measure(seconds, _peak_mb() - before, bool(backends) and "sklearn" not in backends)
+
+
+def _in_fresh_process(name: str, rows: int) -> Measure:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, name, rows).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.growth", description=__doc__)
+    parser.add_argument("-k", action="append", help="only those whose name holds this")
+    words = parser.parse_args().k or [""]
+    chosen = [growth for name, growth in growths().items() if any(word in name for word in words)]
+    if not chosen:
+        parser.error(f"nothing matches. The names are: {', '.join(growths())}")
+    restart_without_handicaps()
+    print(
+        f"{'':18}{'rows':>9}{'s':>8}{'MB':>7}{'rows':>11}{'s':>8}{'MB':>7}{'time':>8}{'needed':>8}{'memory':>8}"
+    )
+    failed = False
+    for name, _, rows, power in chosen:
+        usual, large = _in_fresh_process(name, rows), _in_fresh_process(name, rows * _FACTOR)
+        slower, larger = large.seconds / usual.seconds, large.megabytes / max(usual.megabytes, _LEAST_MB)
+        steep = slower > _ALLOWANCE * _FACTOR**power or larger > _ALLOWANCE * _FACTOR
+        mark = " STOCK" if not (usual.accelerated and large.accelerated) else " STEEP" if steep else ""
+        failed |= bool(mark)
+        print(
+            f"{name:18}{rows:9,}{usual.seconds:8.3f}{usual.megabytes:7.0f}"
+            f"{rows * _FACTOR:11,}{large.seconds:8.3f}{large.megabytes:7.0f}"
+            f"{slower:7.1f}x{_FACTOR**power:7.0f}x{larger:7.1f}x{mark}",
+            flush=True,
+        )
+    raise SystemExit(failed)
+
+
+if __name__ == "__main__":
+    main()
