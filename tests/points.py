@@ -12,6 +12,9 @@ def _far_apart(random, shape):
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
     "integers": lambda random, shape: random.integers(0, 4, shape).astype(float),
+    "large_integers": lambda random, shape: (
+        random.integers(0, 3, shape) * 1001.0 + random.integers(0, 2, shape)
+    ),
     "tenths": lambda random, shape: random.integers(0, 12, shape) / 10,
     "duplicates": lambda random, shape: random.normal(size=(7, shape[1]))[random.integers(0, 7, shape[0])],
     "constant": lambda random, shape: np.full(shape, 2.5),

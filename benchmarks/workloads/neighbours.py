@@ -1,5 +1,7 @@
+from collections.abc import Callable
 from typing import Any
 
+from sklearn.datasets import make_blobs
 from sklearn.neighbors import (
     KNeighborsClassifier,
     KNeighborsRegressor,
@@ -12,7 +14,7 @@ from sklearn.neighbors import (
 )
 
 from benchmarks.datasets import fashion, flights
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, unsupervised
 
 
 def _lazy(model: Any, X: Any, y: Any, test_rows: int) -> Workload:
@@ -82,4 +84,28 @@ SWEEPS = [
     Sweep("NearestNeighbors(200)", lambda: NearestNeighbors(n_neighbors=200), ("kneighbors",)),
     Sweep("KNeighborsClassifier(p=1)", lambda: KNeighborsClassifier(p=1), ("predict",)),
     Sweep("LocalOutlierFactor", LocalOutlierFactor, ("fit",)),
+]
+
+
+def _find_outliers(rows: int) -> Callable[[], Any]:
+    X = make_blobs(rows, 3, centers=10, random_state=0)[0]
+    return lambda: LocalOutlierFactor().fit(X)
+
+
+def _regress_blobs(rows: int) -> Callable[[], Any]:
+    X, y = make_blobs(rows, 4, centers=10, random_state=0)
+    return lambda: KNeighborsRegressor().fit(X[rows // 6 :], y[rows // 6 :]).predict(X[: rows // 6])
+
+
+def _classify_blobs(rows: int) -> Callable[[], Any]:
+    X, y = make_blobs(rows + 5_000, 100, centers=10, random_state=0)
+    X = X.astype("float32")
+    return lambda: KNeighborsClassifier().fit(X[5_000:], y[5_000:]).predict(X[:5_000])
+
+
+# A tree takes n log n. Brute force is linear here, since the number of queries is fixed.
+GROWTH = [
+    Growth("knn_tree", _regress_blobs, 300_000, 1.1),
+    Growth("knn_brute", _classify_blobs, 30_000),
+    Growth("lof", _find_outliers, 60_000, 1.1),
 ]

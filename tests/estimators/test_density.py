@@ -184,3 +184,13 @@ def test_bad_arguments_get_stocks_error():
     expected = [outcome(action) for action in actions]
     with eagerly():
         assert [outcome(action) for action in actions] == expected
+
+
+@pytest.mark.parametrize(("step", "eps"), [(1, 3**0.5), (1, 6**0.5), (0.1, 0.3), (0.1, 0.5), (0.7, 2.1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_dbscan_where_stock_finds_one_row_near_another_but_not_the_reverse(step, eps, seed):
+    """Stock's tree takes in a leaf of duplicates at a distance where it would refuse a single row."""
+    random = np.random.default_rng(seed)
+    sites = random.integers(0, round(7 * eps / step), (150, 3)) * step
+    X = random.permutation(np.repeat(sites, random.choice([1, 1, 5, 14], len(sites)), axis=0))
+    assert_fits_as_stock(DBSCAN(eps, min_samples=10, leaf_size=4), X)

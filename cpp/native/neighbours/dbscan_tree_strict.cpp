@@ -1,5 +1,8 @@
 // DBSCAN in a kd-tree, with no neighbour lists. A count stops once it is high enough, and a link search skips
 // every node that is already in the row's own cluster. Rows are named by their place in the tree's order.
+#include <mutex>
+#include <set>
+
 #include "neighbours/components.hpp"
 #include "neighbours/tree.hpp"
 
@@ -100,27 +103,34 @@ struct Linker {
 
   bool is_whole(Node node) const { return whole[node.id].load(std::memory_order_relaxed); }
 
-  void link(Node node, int32_t place, const double* x, double* scratch, bool inside) {
+  // Joins a core row to those certainly near it, and calls doubt(leaf, place, reduced) for those possibly so.
+  template <class Doubt>
+  void link(Node node, int32_t place, const double* x, double* scratch, bool inside, const Doubt& doubt) {
     const int32_t first = first_core[node.id];
     if (first == kNone) return;
     const bool was_whole = is_whole(node);
     if (was_whole && components.joined(first, place)) return;
     if (!inside) {
       const Pair span = tree.span(node, x);
-      if (span[0] > radius.for_boxes) return;
-      inside = span[1] <= radius.for_boxes;
+      if (span[0] > radius.possible()) return;
+      inside = span[1] <= radius.certain();
     }
     if (inside && was_whole) return components.join(first, place);
     bool now_whole = true;
     if (tree.is_leaf(node)) {
       tree.to_leaf(node, x, scratch);
-      for_each_within(scratch, node.size(), inside ? kInfinity<double> : radius.for_rows, [&](Index i) {
-        if (core[node.begin + i] != kNone) components.join(node.begin + i, place);
+      for_each_within(scratch, node.size(), radius.possible(), [&](Index i) {
+        if (core[node.begin + i] == kNone) return;
+        if (scratch[i] <= radius.certain())
+          components.join(node.begin + i, place);
+        else
+          doubt(node, node.begin + i, scratch[i]);
       });
       for (Index other = node.end - 1; !was_whole && now_whole && other > first; --other)
         now_whole = core[other] == kNone || components.joined(first, other);
     } else {
-      for (const Node child : {node.child(false), node.child(true)}) link(child, place, x, scratch, inside);
+      for (const Node child : {node.child(false), node.child(true)})
+        link(child, place, x, scratch, inside, doubt);
       for (const Node child : {node.child(false), node.child(true)}) {
         const int32_t other = first_core[child.id];
         now_whole = now_whole && (other == kNone || (is_whole(child) && components.joined(first, other)));
@@ -130,20 +140,81 @@ struct Linker {
   }
 };
 
+using Arrows = std::set<std::pair<int64_t, int64_t>>;
+
+// An arrow is a link that may hold one way only. In order, each cluster absorbs all that it can reach.
+void follow(const Arrows& arrows, int64_t* labels, Index rows) {
+  std::vector<int64_t> merged(*std::max_element(labels, labels + rows) + 1, -1), open;
+  for (int64_t first = 0, next = 0; first < Index(merged.size()); ++first) {
+    if (merged[first] >= 0) continue;
+    for (open = {first}; !open.empty();) {
+      const int64_t from = open.back();
+      open.pop_back();
+      if (merged[from] >= 0) continue;
+      merged[from] = next;
+      for (auto at = arrows.lower_bound({from, 0}); at != arrows.end() && at->first == from; ++at)
+        open.push_back(at->second);
+    }
+    ++next;
+  }
+  for (Index row = 0; row < rows; ++row)
+    if (labels[row] >= 0) labels[row] = merged[labels[row]];
+}
+
+void label_core_rows(Team& team, Linker& linker, const bool* core, int64_t* labels) {
+  const Tree& tree = linker.tree;
+  std::vector<int32_t> places(tree.rows);
+  std::vector<char> in_doubt(tree.rows);
+  for (Index place = 0; place < tree.rows; ++place) {
+    places[tree.row_at(place)] = place;
+    linker.core[place] = core[tree.row_at(place)] ? place : kNone;
+  }
+  summarise(tree, tree.root(), linker.core, linker.first_core, lesser);
+  for_each_row(team, tree, [&](Node, Index place, const double* x, double* scratch) {
+    if (linker.core[place] == kNone) return;
+    linker.link(tree.root(), place, x, scratch, false, [&](Node, Index other, double) {
+      in_doubt[place] |= !linker.components.joined(place, other);
+    });
+  });
+  linker.components.label(core, [&](Index row) { return places[row]; }, labels);
+  if (std::ranges::count(in_doubt, true) == 0) return;
+
+  Arrows arrows;
+  std::mutex guard;
+  for_each_row(team, tree, [&](Node, Index place, const double* x, double* scratch) {
+    if (!in_doubt[place]) return;
+    Arrows own;
+    linker.link(tree.root(), place, x, scratch, false, [&](Node leaf, Index other, double reduced) {
+      const std::pair arrow{labels[tree.row_at(place)], labels[tree.row_at(other)]};
+      if (arrow.first != arrow.second && !own.contains(arrow) &&
+          linker.radius.finds(reduced, tree.span(leaf, x)))
+        own.insert(arrow);
+    });
+    const std::lock_guard lock(guard);
+    arrows.merge(own);
+  });
+  follow(arrows, labels, tree.rows);
+}
+
 struct Adopter {
   const Tree& tree;
-  const double limit;
+  const Radius radius;
   std::vector<int32_t> of_rows, of_nodes;  // a core row's label, and a node's lowest; else kNone
 
-  void lower(Node node, const double* x, double* scratch, int32_t& label) const {
-    if (of_nodes[node.id] >= label || tree.span(node, x)[0] > limit) return;
-    if (tree.is_leaf(node)) {
-      tree.to_leaf(node, x, scratch);
-      for_each_within(scratch, node.size(), limit,
-                      [&](Index i) { label = lesser(label, of_rows[node.begin + i]); });
-    } else {
-      lower(node.child(false), x, scratch, label), lower(node.child(true), x, scratch, label);
+  // Lowers `label` to that of any core row in the node that would find x, whose leaf is `home`.
+  void lower(Node node, Node home, const double* x, double* scratch, int32_t& label) const {
+    if (of_nodes[node.id] >= label || tree.span(node, x)[0] > radius.possible()) return;
+    if (!tree.is_leaf(node)) {
+      for (const bool right : {false, true}) lower(node.child(right), home, x, scratch, label);
+      return;
     }
+    tree.to_leaf(node, x, scratch);
+    for_each_within(scratch, node.size(), radius.possible(), [&](Index i) {
+      const Index place = node.begin + i;
+      if (scratch[i] <= radius.certain() ||
+          radius.finds(scratch[i], tree.span(home, tree.point(tree.row_at(place)))))
+        label = lesser(label, of_rows[place]);
+    });
   }
 };
 
@@ -160,25 +231,16 @@ void tree_clusters(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, dou
                 std::vector<int32_t>(tree.nodes()),
                 std::vector<std::atomic<bool>>(tree.nodes()),
                 Components(tree.rows)};
-  std::vector<int32_t> places(tree.rows);
-  for (Index place = 0; place < tree.rows; ++place) {
-    places[tree.row_at(place)] = place;
-    linker.core[place] = core.data()[tree.row_at(place)] ? place : kNone;
-  }
-  summarise(tree, tree.root(), linker.core, linker.first_core, lesser);
-  for_each_row(team, tree, [&](Node, Index place, const double* x, double* scratch) {
-    if (linker.core[place] != kNone) linker.link(tree.root(), place, x, scratch, false);
-  });
-  linker.components.label(core.data(), [&](Index row) { return places[row]; }, labels.data());
+  label_core_rows(team, linker, core.data(), labels.data());
 
-  Adopter adopter{tree, linker.radius.for_rows, std::move(linker.core), std::move(linker.first_core)};
+  Adopter adopter{tree, linker.radius, std::move(linker.core), std::move(linker.first_core)};
   for (Index place = 0; place < tree.rows; ++place)
     if (adopter.of_rows[place] != kNone) adopter.of_rows[place] = labels.data()[tree.row_at(place)];
   summarise(tree, tree.root(), adopter.of_rows, adopter.of_nodes, lesser);
   for_each_row(team, tree, [&](Node leaf, Index place, const double* x, double* scratch) {
     if (adopter.of_rows[place] != kNone) return;
     int32_t label = kNone;
-    outwards(tree, leaf, [&](Node node) { adopter.lower(node, x, scratch, label); });
+    outwards(tree, leaf, [&](Node node) { adopter.lower(node, leaf, x, scratch, label); });
     if (label != kNone) labels.data()[tree.row_at(place)] = label;
   });
 }

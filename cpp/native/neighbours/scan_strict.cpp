@@ -10,9 +10,18 @@ namespace {
 
 constexpr Index kExactPanel = kPanel<double>;
 
+// Not zero unless x is a whole number.
+template <class V>
+UXL_INLINE V fraction(V x) {
+  const V rest = (x + 0x1.8p52) - 0x1.8p52 - x;
+  return max(rest, -rest);
+}
+
+// Returns whether the rows hold only whole numbers.
 template <class T>
-void centre(const Points& points, RowList rows, const double* __restrict origin, T* __restrict out) {
-  points.with([&](auto X) {
+bool centre(const Points& points, RowList rows, const double* __restrict origin, T* __restrict out) {
+  return points.with([&](auto X) {
+    bool whole = true;
     for (int32_t row : rows) {
       const auto* x = X.row(row);
       Index c = 0;
@@ -20,7 +29,14 @@ void centre(const Points& points, RowList rows, const double* __restrict origin,
         store_as(out + c, load_as<double>(x + c) - load(origin + c));
       for (; c < X.cols; ++c) out[c] = T(x[c] - origin[c]);
       out += X.cols;
+      if (!whole) continue;
+      Vec<double> fractions{};
+      for (c = 0; c + kLanes<double> <= X.cols; c += kLanes<double>)
+        fractions += fraction(load_as<double>(x + c));
+      for (; c < X.cols; ++c) whole &= fraction(double(x[c])) == 0;
+      whole &= sum_lanes(fractions) == 0;
     }
+    return whole;
   });
 }
 
@@ -94,15 +110,15 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
   const Index cols = space_.X.cols, count = queries_.size();
   // With a and b the centred squared norms, and u half of epsilon: the norms are off by cols u (a + b), twice
   // the product by as much again, and centring and the final sums by a few u (a + b). The second epsilon
-  // covers the rounding of the measured distance, and `floor` covers underflow.
-  const double rate = 1.1 * (cols + 32) * (std::numeric_limits<T>::epsilon() + 0x1p-52);
-  const double floor = 4. * (cols + 32) * std::numeric_limits<T>::min();
-  if (rows.empty() || rate > 0.02) return rows;
+  // covers the rounding of the measured distance, and the floor covers underflow.
+  const double usual_rate = 1.1 * (cols + 32) * (std::numeric_limits<T>::epsilon() + 0x1p-52);
+  const double usual_floor = 4. * (cols + 32) * std::numeric_limits<T>::min();
+  if (rows.empty() || usual_rate > 0.02) return rows;
 
   const Buffer<T> A(count * cols), centred(kWidth * cols), panel(kWidth * cols), products(kBand * kWidth);
   std::vector<double> query_norms(count);
   T norms[kWidth];
-  centre(space_.queries, queries_, space_.origin, A.data());
+  const bool whole_queries = centre(space_.queries, queries_, space_.origin, A.data());
   for (Index first = 0; first < count; first += kWidth) {
     const Index height = std::min(kWidth, count - first);
     pack_panel<T>(Matrix<T>{A.data(), count, cols, cols, 1}, first, height, nullptr, panel.data());
@@ -111,6 +127,11 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
   }
   const auto fits = [](double norm) { return norm < kLargest; };
   if (!std::all_of(query_norms.begin(), query_norms.end(), fits)) return rows;
+  // Small whole numbers, such as counts and indicators, tie often and are not rounded at all.
+  const auto small = [](double norm) { return norm < 0.125 / std::numeric_limits<T>::epsilon(); };
+  const bool exact_queries =
+      whole_queries && std::all_of(query_norms.begin(), query_norms.end(), small) &&
+      std::all_of(space_.origin, space_.origin + cols, [](double x) { return fraction(x) == 0; });
 
   measured_ = -4 * kExactPanel * count;
   for (RowList some; !(some = front(rows, kWidth)).empty(); rows = rows.subspan(some.size())) {
@@ -118,10 +139,12 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
     team.checkpoint();
     if (measured_ > 0) break;
     measured_ -= count * width / pairs_per_measure;
-    centre(space_.X, some, space_.origin, centred.data());
+    const bool whole = centre(space_.X, some, space_.origin, centred.data());
     pack_panel<T>(Matrix<T>{centred.data(), width, cols, cols, 1}, 0, width, nullptr, panel.data());
     squared_norms_panel(panel.data(), cols, norms);
     if (!std::all_of(norms, norms + kWidth, fits)) break;
+    const bool exact = exact_queries && whole && std::all_of(norms, norms + kWidth, small);
+    const double rate = exact ? 0 : usual_rate, floor = exact ? 0 : usual_floor;
     Vec<T> halves[kPanelVectors];
     for (int v = 0; v < kPanelVectors; ++v) halves[v] = load(norms + v * kLanes<T>) * T((1 - rate) / 2);
 

@@ -8,7 +8,7 @@
 namespace uxl {
 namespace {
 
-constexpr double kHorizonGrowth = 1.5;
+constexpr double kHorizonGrowth = 3;
 
 // A row that has not joined, and its cheapest edge so far, from the row that joined at turn `source`.
 struct Waiting {

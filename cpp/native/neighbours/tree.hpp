@@ -41,8 +41,6 @@ class Tree {
     require_shape(order, "order", rows);
     require_shape(bounds, "bounds", 2, bounds.shape(1), cols);
     require_tree_shape(rows, bounds.shape(1));
-    // Tiny leaves would be mostly padding, so their ancestors stand in for them.
-    while (leaves_ > 1 && rows < 8 * leaves_) leaves_ /= 2;
     stride_ = round_up(ceil_div(rows, leaves_), kLanes<double>);
   }
 
@@ -140,6 +138,15 @@ struct Radius {
       else
         break;
     }
+  }
+
+  // Between these two, whether a row is found depends on its leaf, and so on which of a pair is the query.
+  double certain() const { return std::min(for_rows, for_boxes); }
+  double possible() const { return std::max(for_rows, for_boxes); }
+
+  // Whether a query finds a row at this reduced distance, given its span to the row's leaf.
+  bool finds(double reduced, Pair span) const {
+    return span[1] <= for_boxes || (span[0] <= for_boxes && reduced <= for_rows);
   }
 };
 

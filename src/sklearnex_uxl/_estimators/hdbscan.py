@@ -17,34 +17,35 @@ from sklearnex_uxl._operations.neighbours import Metric, build_tree, nearest_in_
 from sklearnex_uxl._stock import hdbscan as stock
 from sklearnex_uxl._stock.neighbours import MOST_TREE_COLUMNS, tree_levels
 
-# Set by `python -m benchmarks.sweep -k HDBSCAN`.
-SMALLEST_FIT = 20  # rows
+# Set by `python -m benchmarks.sweep -k HDBSCAN`, which shows a gain from ten rows up.
 # Stock's brute force takes these distances from one matrix product, which wins on wider data.
 MOST_PRODUCT_COLUMNS = 100
-_LEAF_SIZE = 32
+_LEAF_SIZE = 40
 _DISTANCES_AT_ONCE = 2**22
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
-    rows, columns = shape_of(X)
-    worth(rows >= SMALLEST_FIT)
+    _, columns = shape_of(X)
     metric = space.metric_of(model.metric, None, model.metric_params)
     if metric.p == 2 and (metric.cosine or model.algorithm == "brute"):
         worth(columns <= MOST_PRODUCT_COLUMNS, "with so many columns, stock's matrix product is faster")
     return task("spanning_tree", X)._replace(dtype="float64")
 
 
-def _edges(X: Array, min_samples: int, alpha: float, p: float) -> Edges:
-    tree, core = build_tree(X, tree_levels(len(X), _LEAF_SIZE)), np.empty(len(X))
-    step = max(1, _DISTANCES_AT_ONCE // min_samples)
+def _core_distances(X: Array, k: int, p: float) -> Array:
+    tree = build_tree(X, tree_levels(len(X), _LEAF_SIZE)) if X.shape[1] <= MOST_TREE_COLUMNS else None
+    core, step = np.empty(len(X)), max(1, _DISTANCES_AT_ONCE // k)
     for first in range(0, len(X), step):
-        queries = X[first : first + step]
-        if X.shape[1] <= MOST_TREE_COLUMNS:
-            found = nearest_in_tree(X, tree, queries, min_samples, p)
-        else:
-            found = nearest_rows(X, queries, min_samples, Metric(p))
+        rows = X[first : first + step]
+        found = nearest_rows(X, rows, k, Metric(p)) if tree is None else nearest_in_tree(X, tree, rows, k, p)
         core[first : first + step] = found.distances[:, -1]
-    return spanning_tree(X, tree, core, alpha, p)
+    return core
+
+
+def _edges(X: Array, min_samples: int, alpha: float, p: float) -> Edges:
+    # Boxes rule out less in more dimensions, so there it pays to have fewer and larger leaves.
+    tree = build_tree(X, tree_levels(len(X), _LEAF_SIZE * min(X.shape[1], 6)))
+    return spanning_tree(X, tree, _core_distances(X, min_samples, p), alpha, p)
 
 
 def _tree_linkage(

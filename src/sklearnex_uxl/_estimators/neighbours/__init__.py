@@ -25,11 +25,11 @@ from sklearnex_uxl._stock import neighbours as stock
 def _check_kneighbors(
     model: Any, X: Any = None, n_neighbors: Any = None, return_distance: bool = True
 ) -> Task:
-    return check_nearest(model, X)
+    return check_nearest(model, X, n_neighbors)
 
 
 def _check_kneighbors_graph(model: Any, X: Any = None, n_neighbors: Any = None, mode: Any = None) -> Task:
-    return check_nearest(model, X)
+    return check_nearest(model, X, n_neighbors)
 
 
 def _check_radius_neighbors(

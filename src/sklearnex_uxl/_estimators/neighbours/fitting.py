@@ -10,7 +10,7 @@ from sklearn.utils import assert_all_finite
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._estimators import inputs
-from sklearnex_uxl._estimators.neighbours.space import as_points, is_vectorised, metric_of
+from sklearnex_uxl._estimators.neighbours.space import as_points, metric_of, require_brute_gain
 from sklearnex_uxl._operations.contract import BadInput, Declined, Task
 from sklearnex_uxl._operations.neighbours import Metric, build_tree, require_finite
 from sklearnex_uxl._stock import neighbours as stock
@@ -48,7 +48,7 @@ def check_outlier_fit(model: Any, X: Any, y: Any = None) -> Task:
     method, metric = _plan(model, rows, columns)
     if method != "brute":
         return task("nearest_in_tree", X)
-    worth(is_vectorised(metric), "stock is as fast for this p")
+    require_brute_gain(rows, rows, columns, model.n_neighbors, metric)
     return task("nearest_rows", X, metric=metric)
 
 

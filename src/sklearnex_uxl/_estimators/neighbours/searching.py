@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import KDTree
 from sklearn.utils import check_array
 
@@ -22,9 +23,9 @@ from sklearnex_uxl._operations.neighbours import Metric, Nearest, Neighbourhoods
 from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k neighbors`.
-SMALLEST_BRUTE_SEARCH = 100_000  # queries * rows * (columns + _PAIR_COST)
-_PAIR_COST = 20
-FEWEST_COSINE_QUERIES = 32
+FEWEST_PRODUCT_QUERIES = 32  # where stock's brute force is a matrix product
+LARGE_DATA = 2_000_000  # values, from which a search for the nearest gains with fewer
+MOST_COLUMNS_MEASURED = 14  # columns * the share of pairs inside the radius
 ROWS_PER_BALL_TREE_QUERY = 20
 
 
@@ -57,17 +58,17 @@ def _index(model: Any, device: str) -> Index:
     return Index(data, metric, None)
 
 
-def _check(model: Any, X: Any, in_tree: str, by_brute_force: str) -> Task:
+def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
     data, metric, tree = _index(model, settings.current().target_offload)
     queries, columns = data.shape if X is None else shape_of(X)
     if columns != data.shape[1] or model.metric == "precomputed":
         raise BadInput("X does not match the data that the model was fitted on")
     if tree is None:
-        worth(queries * len(data) * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
-        worth(space.is_vectorised(metric), "stock is as fast for this p")
+        space.require_brute_gain(queries, len(data), columns, k, metric)
+        read_in_place = k is not None and not metric.cosine and data.size >= LARGE_DATA
         worth(
-            not metric.cosine or queries >= FEWEST_COSINE_QUERIES,
-            "scaling the data would be most of the work",
+            queries >= FEWEST_PRODUCT_QUERIES or metric.p != 2 or read_in_place,
+            "for so few queries, stock is as fast",
         )
         return task(by_brute_force, data, metric=metric)
     worth(
@@ -77,12 +78,14 @@ def _check(model: Any, X: Any, in_tree: str, by_brute_force: str) -> Task:
     return task(in_tree, data)
 
 
-def check_nearest(model: Any, X: Any = None) -> Task:
-    return _check(model, X, "nearest_in_tree", "nearest_rows")
+def check_nearest(model: Any, X: Any = None, n_neighbors: Any = None) -> Task:
+    return _check(
+        model, X, model.n_neighbors if n_neighbors is None else n_neighbors, "nearest_in_tree", "nearest_rows"
+    )
 
 
 def check_within(model: Any, X: Any = None) -> Task:
-    return _check(model, X, "within_in_tree", "rows_within")
+    return _check(model, X, None, "within_in_tree", "rows_within")
 
 
 def _validated(X: Any) -> Array:
@@ -140,6 +143,25 @@ def kneighbors(model: Any, X: Any = None, n_neighbors: Any = None, return_distan
     return found.distances.astype(_distance_dtype(model, index, queries), copy=False), found.indices
 
 
+def _on_sphere(data: Array, queries: Array | None) -> tuple[Array, ...]:
+    if queries is not None:
+        return tuple(sphere.on_sphere(data, queries))
+    if sphere.has_zero_rows(data):
+        raise Declined("rows of zeros have no direction")
+    return *sphere.on_sphere(data), None
+
+
+def _require_few_within(data: Array, queries: Array, radius: float) -> None:
+    """Each distance returned is measured afresh, while stock's come free with its product."""
+    if data.shape[1] > MOST_COLUMNS_MEASURED:
+        rows, asked = data[:: len(data) // 64 + 1], queries[:: len(queries) // 16 + 1]
+        share = np.mean(cdist(asked, rows) <= radius)
+        worth(
+            share * data.shape[1] <= MOST_COLUMNS_MEASURED,
+            "with so many rows inside the radius, measuring them exactly would be most of the work",
+        )
+
+
 def within(
     index: Index, queries: Array | None, radius: Any, *, distances: bool, by_distance: bool
 ) -> list[Neighbourhoods]:
@@ -151,18 +173,16 @@ def within(
     if tree is not None:
         return operations.within_in_tree(data, index.kd_tree(), points, radius, p, **wanted)
     space.ignore_n_jobs()
-    if not cosine:
-        radius = space.brute_radius(radius, p, data, data if queries is None else queries)
-        return operations.rows_within(space.as_points(data), points, radius, p, **wanted)
-    data = space.as_points(data)
-    if points is not None:
-        data, points = sphere.on_sphere(data, points)
-    elif sphere.has_zero_rows(data):
-        raise Declined("rows of zeros have no direction")
+    if cosine:
+        data, points = _on_sphere(space.as_points(data), points)
+        radius = sphere.chord(radius)
     else:
-        (data,) = sphere.on_sphere(data)
-    pieces = operations.rows_within(data, points, sphere.chord(radius), p, **wanted)
-    for piece in pieces:
+        radius = space.brute_radius(radius, p, data, data if queries is None else queries)
+        data = space.as_points(data)
+    if distances and p == 2:
+        _require_few_within(data, data if points is None else points, radius)
+    pieces = operations.rows_within(data, points, radius, p, **wanted)
+    for piece in pieces if cosine else ():
         piece.distances[:] = sphere.cosine_distances(piece.distances)
     return pieces
 

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from sklearnex_uxl._dispatch.call import current_call
+from sklearnex_uxl._dispatch.outline import worth
 from sklearnex_uxl._operations.contract import Array, Declined
 from sklearnex_uxl._operations.neighbours import Metric
 from sklearnex_uxl._stock import neighbours as stock
 from sklearnex_uxl._stock.threads import thread_limit
+
+# Set by `python -m benchmarks.sweep -k neighbors`.
+SMALLEST_BRUTE_SEARCH = 1_000_000  # queries * rows * (columns + _PAIR_COST)
+_PAIR_COST = 20
+# Measuring a neighbour exactly costs as much as screening saves on this many rows, beyond the columns that
+# stock's own heap pays for.
+ROWS_PER_NEIGHBOUR = 14
+_FREE_COLUMNS = 150
 
 
 def metric_of(name: Any, p: Any, parameters: Any) -> Metric:
@@ -24,6 +34,16 @@ def metric_of(name: Any, p: Any, parameters: Any) -> Metric:
 def is_vectorised(metric: Metric) -> bool:
     """Whether kernels avoid calling ``pow`` for each value, which leaves them no faster than stock."""
     return metric.p == np.inf or (metric.p <= 16 and metric.p.is_integer())
+
+
+def require_brute_gain(queries: int, rows: int, columns: int, k: Any, metric: Metric) -> None:
+    worth(queries * rows * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
+    worth(is_vectorised(metric), "stock is as fast for this p")
+    if metric.p == 2 and isinstance(k, Integral):
+        worth(
+            int(k) * (columns - _FREE_COLUMNS) * ROWS_PER_NEIGHBOUR <= rows * columns,
+            "with so many neighbours, measuring them exactly would be most of the work",
+        )
 
 
 def as_points(X: Array) -> Array:
