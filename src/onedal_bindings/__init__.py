@@ -14,10 +14,12 @@ from onedal_bindings._library import instruction_set, version
 from onedal_bindings._linear import linear_predict
 from onedal_bindings._logistic import log_loss
 from onedal_bindings._mixture import mixture_step
+from onedal_bindings._neighbours import MOST_NEIGHBOURS, nearest_neighbours
 from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
 __all__ = [
+    "MOST_NEIGHBOURS",
     "OneDALError",
     "OneDALUnavailable",
     "column_statistics",
@@ -30,6 +32,7 @@ __all__ = [
     "linear_predict",
     "log_loss",
     "mixture_step",
+    "nearest_neighbours",
     "svc_train",
     "version",
 ]

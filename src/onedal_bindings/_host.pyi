@@ -32,6 +32,9 @@ def correlation_distances(target: Target, X: _Floats, Y: _Floats, out: _Floats, 
 def mixture_step(
     target: Target, X: _Floats, weights: _Floats, means: _Floats, covariances: _Floats, /
 ) -> float: ...
+def nearest_neighbours(
+    target: Target, X: _Floats, queries: _Floats, distances: _Floats, indices: _Integers, /
+) -> None: ...
 def kernel_matrix(target: Target, X: _Floats, Y: _Floats, kernel: Kernel, out: _Floats, /) -> None: ...
 def svc_train(
     target: Target,

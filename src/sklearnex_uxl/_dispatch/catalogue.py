@@ -43,6 +43,22 @@ FAMILIES = (
     Family("scalers", "sklearn.preprocessing", ("StandardScaler", "MinMaxScaler", "MaxAbsScaler")),
     Family("incremental_pca", "sklearn.decomposition", ("IncrementalPCA",)),
     Family("truncated_svd", "sklearn.decomposition", ("TruncatedSVD",)),
+    Family(
+        "neighbours",
+        "sklearn.neighbors",
+        (
+            "NearestNeighbors",
+            "KNeighborsClassifier",
+            "KNeighborsRegressor",
+            "KNeighborsTransformer",
+            "LocalOutlierFactor",
+            "RadiusNeighborsClassifier",
+            "RadiusNeighborsRegressor",
+            "RadiusNeighborsTransformer",
+        ),
+    ),
+    Family("dbscan", "sklearn.cluster", ("DBSCAN",)),
+    Family("hdbscan", "sklearn.cluster", ("HDBSCAN",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}
