@@ -56,6 +56,8 @@ def assert_same(ours, stock, tolerance=1e-9, name="result"):
         if stock.dtype.kind == "f":
             scale = np.abs(stock[np.isfinite(stock)]).max(initial=0)
             np.testing.assert_allclose(ours, stock, rtol=0, atol=tolerance * scale, err_msg=name)
+        elif stock.dtype == object:
+            assert_same(ours.tolist(), stock.tolist(), tolerance, name)
         else:
             np.testing.assert_array_equal(ours, stock, err_msg=name)
     elif type(stock).__eq__ is not object.__eq__:
