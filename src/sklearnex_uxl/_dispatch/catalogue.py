@@ -19,6 +19,19 @@ FAMILIES = (
     Family("pca", "sklearn.decomposition", ("PCA",)),
     Family("least_squares", "sklearn.linear_model", ("LinearRegression", "Ridge")),
     Family("svm", "sklearn.svm", ("SVC", "NuSVC", "SVR", "NuSVR")),
+    Family("trees.single", "sklearn.tree", ("DecisionTreeClassifier", "DecisionTreeRegressor")),
+    Family(
+        "trees.forests",
+        "sklearn.ensemble",
+        ("RandomForestClassifier", "RandomForestRegressor", "ExtraTreesClassifier", "ExtraTreesRegressor"),
+    ),
+    Family("trees.boosting", "sklearn.ensemble", ("GradientBoostingClassifier", "GradientBoostingRegressor")),
+    Family(
+        "trees.histogram_boosting",
+        "sklearn.ensemble",
+        ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"),
+    ),
+    Family("trees.isolation", "sklearn.ensemble", ("IsolationForest",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}

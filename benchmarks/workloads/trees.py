@@ -1,0 +1,81 @@
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, tree
+from sklearn.datasets import make_classification
+from sklearn.metrics import r2_score
+
+from benchmarks.datasets import fashion, flights, regression
+from benchmarks.workload import Sweep, Workload, supervised, unsupervised
+
+_FOREST = {"n_estimators": 50, "n_jobs": -1, "random_state": 0}
+
+
+def _late_flights(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    X, delay = flights(rows)
+    return X, (delay > 15).astype(int)
+
+
+def _continuous(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    return make_classification(rows, 20, random_state=0)
+
+
+def _one_row_at_a_time() -> Workload:
+    X, y = _late_flights(10_000)
+    model = ensemble.RandomForestClassifier(random_state=0).fit(X, y)
+    steps = {"predict": lambda: [model.predict(X[i : i + 1]) for i in range(100)]}
+    return Workload(steps, lambda _: model.score(X, y))
+
+
+def _histogram_boosting(kind: Any, X: np.ndarray, y: np.ndarray, iterations: int) -> Workload:
+    model = kind(max_iter=iterations, early_stopping=False).fit(X[:50_000], y[:50_000])
+    return Workload({"predict": lambda: model.predict(X)}, lambda predicted: r2_score(y, predicted))
+
+
+WORKLOADS = {
+    "forest_continuous": lambda: supervised(
+        ensemble.RandomForestClassifier(**_FOREST), *_continuous(60_000), 10_000, False
+    ),
+    "forest_flights": lambda: supervised(ensemble.RandomForestRegressor(**_FOREST), *flights(150_000), 50_000),
+    "forest_fashion": lambda: supervised(ensemble.RandomForestClassifier(**_FOREST), *fashion(40_000), 15_000),
+    "forest_one_row": _one_row_at_a_time,
+    "extratrees_flights": lambda: supervised(
+        ensemble.ExtraTreesClassifier(**_FOREST), *_late_flights(200_000), 50_000
+    ),
+    "extratrees_continuous": lambda: supervised(
+        ensemble.ExtraTreesRegressor(**_FOREST), *regression(30_000, 20), 15_000
+    ),
+    "tree_fashion": lambda: supervised(tree.DecisionTreeClassifier(random_state=0), *fashion(20_000), 12_000),
+    "tree_flights": lambda: supervised(tree.DecisionTreeRegressor(random_state=0), *flights(320_000), 120_000),
+    "gradient_boosting_continuous": lambda: supervised(
+        ensemble.GradientBoostingClassifier(n_estimators=50, random_state=0), *_continuous(60_000), 50_000
+    ),
+    "gradient_boosting_flights": lambda: supervised(
+        ensemble.GradientBoostingRegressor(random_state=0), *flights(230_000), 200_000
+    ),
+    "boosting_flights": lambda: _histogram_boosting(
+        ensemble.HistGradientBoostingRegressor, *flights(320_000), 200
+    ),
+    "boosting_continuous": lambda: _histogram_boosting(
+        ensemble.HistGradientBoostingClassifier, *_continuous(200_000), 100
+    ),
+    "isolation_flights": lambda: unsupervised(
+        ensemble.IsolationForest(contamination=0.01, random_state=0),
+        flights(150_000)[0],
+        lambda model: model.offset_,
+        "score_samples",
+    ),
+}
+
+_TEN = {"n_estimators": 10, "n_jobs": -1}
+
+SWEEPS = [
+    Sweep("DecisionTreeClassifier", tree.DecisionTreeClassifier, ("fit", "predict")),
+    Sweep("DecisionTreeRegressor(stump)", partial(tree.DecisionTreeRegressor, max_depth=1), ("fit", "predict")),
+    Sweep("RandomForestClassifier", partial(ensemble.RandomForestClassifier, **_TEN), ("fit", "predict")),
+    Sweep("ExtraTreesRegressor", partial(ensemble.ExtraTreesRegressor, **_TEN), ("fit", "predict")),
+    Sweep("GradientBoosting", partial(ensemble.GradientBoostingRegressor, n_estimators=30), ("fit", "predict")),
+    Sweep("HistGradientBoosting", partial(ensemble.HistGradientBoostingRegressor, max_iter=10), ("predict",)),
+    Sweep("IsolationForest", partial(ensemble.IsolationForest, n_estimators=20), ("score_samples",)),
+]

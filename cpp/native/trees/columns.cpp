@@ -1,0 +1,155 @@
+// Ranks come from a hash table where a column has few distinct values, and otherwise from one sort.
+// X is read a few columns at a time, which uses whole cache lines of a row-major matrix.
+#include "trees/columns.hpp"
+
+namespace uxl::trees {
+namespace {
+
+constexpr Index kFewValues = 2048;
+constexpr int kTableBits = 13;
+
+template <class Read>
+UXL_INLINE Span read_codes(const uint32_t* rows, Index count, Code* __restrict codes, Read read) {
+  Code lowest = INT32_MAX, highest = INT32_MIN;
+  if (count < 2 * kLanes<Code>) {
+    for (Index i = 0; i < count; ++i) {
+      const Code code = codes[i] = read(rows[i]);
+      lowest = min(lowest, code), highest = max(highest, code);
+    }
+    return {lowest, highest, 0};
+  }
+  _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) codes[i] = read(rows[i]);
+  Vec<Code> low = load(codes + count - kLanes<Code>), high = low;
+  for (Index i = 0; i + kLanes<Code> < count; i += kLanes<Code>)
+    low = min(low, load(codes + i)), high = max(high, load(codes + i));
+  return {fold(low, kLeast), fold(high, kGreatest), 0};
+}
+
+template <class Use>
+UXL_INLINE auto with_stored(const Column& column, Use use) {
+  if (column.code_bytes == 1) return use(column.stored.data());
+  if (column.code_bytes == 2) return use(reinterpret_cast<uint16_t*>(column.stored.data()));
+  return use(reinterpret_cast<Code*>(column.stored.data()));
+}
+
+// Takes the distinct codes in order, and makes room for their ranks.
+void set_values(Column& column, const std::vector<Code>& distinct, Index rows) {
+  const Index present = distinct.size() - (distinct.back() == kMissing);
+  column.values.resize(std::max<Index>(present, 1));
+  std::transform(distinct.begin(), distinct.begin() + present, column.values.begin(), float_of);
+  if (std::isinf(column.values.front()) || std::isinf(column.values.back())) throw NotFinite();
+  column.missing_code = present;
+  column.widest_tie = 0;
+  for (Index low = 0, high = 0; high < present; ++high) {
+    while (column.values[high] > column.values[low] + column.resolution) ++low;
+    column.widest_tie = std::max(column.widest_tie, high - low);
+  }
+  column.code_bytes = distinct.size() <= 1 << 8 ? 1 : distinct.size() <= 1 << 16 ? 2 : 4;
+  column.stored.reserve(rows * column.code_bytes);
+}
+
+bool rank_by_hashing(Column& column, const Code* codes, Index rows) {
+  constexpr Code kEmpty = INT32_MIN;  // the bits of a NaN, which `code_of` never gives
+  std::vector<Code> keys(1 << kTableBits, kEmpty), distinct;
+  const auto slot_of = [&keys](Code code) {
+    uint32_t slot = uint64_t(uint32_t(code)) * 0x9e3779b97f4a7c15u >> (64 - kTableBits);
+    while (keys[slot] != code && keys[slot] != kEmpty) slot = (slot + 1) % (1 << kTableBits);
+    return slot;
+  };
+  for (Index i = 0; i < rows; ++i) {
+    if (Code& key = keys[slot_of(codes[i])]; key == kEmpty) {
+      if (Index(distinct.size()) == kFewValues) return false;
+      distinct.push_back(key = codes[i]);
+    }
+  }
+  std::sort(distinct.begin(), distinct.end());
+  set_values(column, distinct, rows);
+  uint16_t ranks[1 << kTableBits];
+  for (size_t rank = 0; rank < distinct.size(); ++rank) ranks[slot_of(distinct[rank])] = rank;
+  with_stored(column, [&](auto* stored) {
+    for (Index i = 0; i < rows; ++i) stored[i] = ranks[slot_of(codes[i])];
+  });
+  return true;
+}
+
+void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sorter) {
+  const Entry* sorted = sorter.sort(codes, rows, INT32_MIN, INT32_MAX);
+  std::vector<Code> distinct{sorted[0].code};
+  for (Index i = 1; i < rows; ++i)
+    if (sorted[i].code != distinct.back()) distinct.push_back(sorted[i].code);
+  set_values(column, distinct, rows);
+  with_stored(column, [&](auto* stored) {
+    for (Index i = 0, rank = 0; i < rows; ++i) {
+      rank += i > 0 && sorted[i].code != sorted[i - 1].code;
+      stored[sorted[i].index] = rank;
+    }
+  });
+}
+
+void prepare(Column& column, const Code* codes, Index rows, Effort effort, Sorter& sorter) {
+  const bool is_short = rows <= kFewValues;
+  if (effort >= Effort::kRankFewValues && !is_short && rank_by_hashing(column, codes, rows)) return;
+  if (effort == Effort::kRank || (effort == Effort::kRankFewValues && is_short))
+    return rank_by_sorting(column, codes, rows, sorter);
+  column.code_bytes = sizeof(Code);
+  column.stored.reserve(rows * sizeof(Code));
+  std::memcpy(column.stored.data(), codes, rows * sizeof(Code));
+}
+
+}  // namespace
+
+Span Column::gather(const uint32_t* rows, Index count, Code* codes) const {
+  Span span;
+  if (code_bytes) {
+    span = with_stored(*this, [=](const auto* from) __attribute__((always_inline)) {
+      return read_codes(rows, count, codes, [from](uint32_t row) { return Code(from[row]); });
+    });
+  } else {
+    span = read_codes(rows, count, codes, [this](uint32_t row) { return code_of(source[row * stride]); });
+  }
+  if (span.highest == missing_code) {
+    if (!allow_nan) throw NotFinite();
+    const Code absent = std::exchange(span.highest, span.lowest);
+    for (Index i = 0; i < count; ++i) {
+      const bool is_missing = codes[i] == absent;
+      span.missing += is_missing;
+      span.highest = max(span.highest, is_missing ? span.lowest : codes[i]);
+      codes[i] = is_missing ? kMissing : codes[i];
+    }
+  }
+  if (span.lowest == code_of(-kInfinity<float>) || span.highest == code_of(kInfinity<float>))
+    throw NotFinite();
+  return span;
+}
+
+std::vector<Column> prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
+                                    float resolution, bool allow_nan) {
+  std::vector<Column> columns;
+  columns.reserve(X.cols);
+  for (Index j = 0; j < X.cols; ++j)
+    columns.push_back({X.data + j * X.col_stride, X.row_stride, resolution, allow_nan});
+  if (effort == Effort::kNone) return columns;
+  if (effort == Effort::kRank && 8 * X.rows * X.cols > spare_bytes) effort = Effort::kRankFewValues;
+  const Index most_bytes = 4 * (X.rows + (effort == Effort::kRank ? X.rows : std::min(X.rows, kFewValues)));
+  const Index pitch = round_up(X.rows + kSlack, 32) + 16;
+  const Index group = std::clamp<Index>(std::min((2 << 20) / pitch, X.cols / (2 * team.size())), 1, 16);
+  std::vector<Sorter> sorters(team.size());
+  Scratch<Code> scratch(team, group * pitch);
+  // Each round takes the columns that are sure to fit, so the outcome does not depend on the threads.
+  for (Index done = 0, taken; (taken = std::min(X.cols - done, spare_bytes / most_bytes)) > 0; done += taken) {
+    team.for_ranges(taken, group, [&](Index begin, Index end, int slot) {
+      Code* codes = scratch[slot];
+      for (Index top = 0; top < X.rows; top += 64)
+        for (Index j = begin; j < end; ++j)
+          for (Index i = top; i < std::min(top + 64, X.rows); ++i)
+            codes[(j - begin) * pitch + i] = code_of(X(i, done + j));
+      for (Index j = begin; j < end; ++j)
+        prepare(columns[done + j], codes + (j - begin) * pitch, X.rows, effort, sorters[slot]);
+    });
+    for (Index j = done; j < done + taken; ++j)
+      spare_bytes -= X.rows * columns[j].code_bytes + columns[j].values.size() * sizeof(float);
+  }
+  return columns;
+}
+
+}  // namespace uxl::trees

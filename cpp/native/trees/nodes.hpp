@@ -1,0 +1,41 @@
+// The two node records of _operations/trees.py, byte for byte, so that trees are read where they lie.
+#pragma once
+
+#include <cstdint>
+
+namespace uxl::trees {
+
+// NODE. Rows are rounded to float32 before they are compared.
+struct Node {
+  using Real = float;
+  int64_t left, right, feature;
+  double threshold, impurity;
+  int64_t rows;
+  double weight;
+  uint8_t missing_left, padding[7];
+
+  bool is_leaf() const { return left == -1; }
+  bool is_categorical() const { return false; }
+};
+
+// BOOSTED_NODE.
+struct __attribute__((packed)) BoostedNode {
+  using Real = double;
+  double value;
+  uint32_t rows;
+  int64_t feature;
+  double threshold;
+  uint8_t missing_left;
+  uint32_t left, right;
+  double gain;
+  uint32_t depth;
+  uint8_t leaf, bin, categorical;
+  uint32_t category_set;
+
+  bool is_leaf() const { return leaf; }
+  bool is_categorical() const { return categorical; }
+};
+
+static_assert(sizeof(Node) == 64 && sizeof(BoostedNode) == 56);
+
+}  // namespace uxl::trees

@@ -1,0 +1,70 @@
+// What a search for a split is given, and what it returns.
+#pragma once
+
+#include "trees/codes.hpp"
+
+namespace uxl::trees {
+
+enum class Criterion { kGini, kEntropy, kSquaredError, kFriedman };
+
+// `Rules` of _operations/trees.py, with the targets: row-major, and class numbers in a classification.
+struct Problem {
+  Criterion criterion;
+  bool at_random;
+  Index max_features, max_depth, max_leaves, min_split, min_leaf;
+  double min_weight, min_decrease;
+  const double* Y;
+  Index outputs, classes;
+
+  bool classifies() const { return criterion <= Criterion::kEntropy; }
+  Index channels() const { return outputs * classes; }
+};
+
+struct Summary {
+  double weight, impurity;
+  double squares;  // the weighted sum of squared targets
+};
+
+// A node's rows, in the order of X. `y` is the first output, and `totals` has a weighted sum for each
+// channel, which is an output of a regression or a class of an output.
+struct Rows {
+  const uint32_t* ids;
+  const double *w, *y;
+  Index count;
+  const double* totals = nullptr;
+  Summary summary = {};
+  double reach = 0;  // the furthest that `y` lies from its mean, where a search needs it
+};
+
+// The codes of a node's rows in one column.
+struct Keys {
+  const Code* codes;
+  Code lowest, highest;
+  bool are_floats;
+
+  Index span() const { return Index(highest) - lowest + 1; }
+};
+
+// Rows whose codes are at most `code` go left. The score is the number that scikit-learn compares, by
+// the same arithmetic, so that equal sums break ties alike.
+struct Cut {
+  double score = -kInfinity<double>;
+  Code code = 0;
+};
+
+using Pair = VectorOf<double, 2>::type;
+
+// The first `count` values of a buffer, which are zero if every user leaves them so.
+template <class T>
+class Zeros {
+ public:
+  T* get(Index count) {
+    if (count > Index(values_.size())) values_.resize(count);
+    return values_.data();
+  }
+
+ private:
+  std::vector<T> values_;
+};
+
+}  // namespace uxl::trees

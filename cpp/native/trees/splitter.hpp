@@ -1,0 +1,221 @@
+// Chooses a node's split. Columns, and random thresholds, are drawn from scikit-learn's generator in
+// scikit-learn's order, and the first of equal splits wins, so that a seed gives the same tree.
+#pragma once
+
+#include <numeric>
+
+#include "trees/columns.hpp"
+#include "trees/problem.hpp"
+
+namespace uxl::trees {
+
+struct Split {
+  Cut cut;
+  Index feature = -1;
+  Span span = {};
+  bool missing_left = false;
+  double threshold = 0;
+  Index left_count = 0;
+};
+
+// What lets a long node stop: Ctrl-C on this thread, or a failure on another that shares the columns.
+struct Watch {
+  Team& team;
+  const std::atomic<bool>& abandoned;
+
+  void check() const {
+    team.checkpoint();
+    if (abandoned) throw std::runtime_error("the fit was abandoned");
+  }
+};
+
+template <class Search>
+class Splitter {
+ public:
+  // With `shares_nodes`, the columns of a large node are searched on all the team's threads.
+  void start(const std::vector<Column>& columns, const Problem& problem, uint32_t seed, bool shares_nodes) {
+    columns_ = columns.data(), problem_ = &problem, state_ = seed, shares_nodes_ = shares_nodes;
+    features_.resize(columns.size());
+    constant_.resize(columns.size());
+    std::iota(features_.begin(), features_.end(), 0);
+    if (workers_.empty()) workers_.resize(1);
+  }
+
+  // `constants` counts the columns known to be constant, and grows by those found here. If there is a
+  // split, the rows that go left are those whose `codes()` are at most its cut.
+  Split find(const Watch& watch, const Rows& rows, Index& constants) {
+    best_ = {};
+    best_codes_.reserve(rows.count + kSlack);
+    workers_[0].enter(*problem_, rows);
+    if (shares_nodes_ && !problem_->at_random && rows.count >= kFewestShared &&
+        rows.count * problem_->max_features >= 8 * kFewestShared)
+      search_together(watch, rows, constants);
+    else
+      search_in_turn(watch, rows, constants);
+    if (best_.feature >= 0) settle(rows.count);
+    return best_;
+  }
+
+  const Code* codes() const { return best_codes_.data(); }
+
+ private:
+  static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16;
+
+  struct Worker {
+    Search search;
+    Sorter sorter;
+    Buffer<Code> codes, placed, merged;
+
+    void enter(const Problem& problem, const Rows& rows) {
+      search.enter(problem, rows);
+      codes.reserve(rows.count + kSlack);
+    }
+
+    // The codes, with the missing ones just outside the span on one side.
+    const Code* place_missing(const Span& span, Index count, bool on_left) {
+      placed.reserve(count + kSlack);
+      const Code place = on_left ? span.lowest - 1 : span.highest + 1;
+      for (Index i = 0; i < count; ++i) placed[i] = codes[i] == kMissing ? place : codes[i];
+      return placed.data();
+    }
+
+    // A cut between values that are too close is rare, so it is looked for afterwards. The search is
+    // then repeated with each chain of close values given one code.
+    Cut best_cut(const Column& column, Keys keys, const Span& span, Index count, double floor) {
+      const Cut cut = search.best(keys, floor);
+      if (!(cut.score > floor) || !column.widest_tie) return cut;
+      const auto tied = [&](Code low, Code high) {
+        return low == high || (low >= span.lowest && high <= span.highest && column.tied(low, high));
+      };
+      if (const Sides sides = sides_of(keys.codes, count, cut.code); !tied(sides.below, sides.above)) return cut;
+      const Entry* sorted = sorter.sort(keys.codes, count, keys.lowest, keys.highest);
+      merged.reserve(count + kSlack);
+      keys.codes = merged.data(), keys.lowest = keys.highest;
+      for (Index i = count - 1; i >= 0; --i) {
+        if (i + 1 < count && !tied(sorted[i].code, sorted[i + 1].code)) keys.lowest = sorted[i].code;
+        merged[sorted[i].index] = keys.lowest;
+      }
+      return keys.lowest == keys.highest ? Cut{} : search.best(keys, floor);
+    }
+
+    Split best_split(const Column& column, Index feature, const Span& span, Index count, double floor) {
+      const auto [lowest, highest, missing] = span;
+      const auto cut = [&](const Code* from, Code low, Code high, double bar) {
+        return best_cut(column, {from, low, high, !column.is_ranked()}, span, count, bar);
+      };
+      if (!missing) return {cut(codes.data(), lowest, highest, floor), feature, span};
+      const Cut right = cut(place_missing(span, count, false), lowest, highest + 1, floor);
+      floor = std::max(floor, right.score);
+      const Cut left = cut(place_missing(span, count, true), lowest - 1, highest, floor);
+      if (!(left.score > floor)) return {right, feature, span};
+      // Missing rows that are alone on their side go right.
+      return left.code < lowest ? Split{{left.score, highest}, feature, span} : Split{left, feature, span, true};
+    }
+  };
+
+  // Marsaglia's xorshift32, less its top bit.
+  uint32_t random_bits() {
+    state_ += state_ == 0;
+    state_ ^= state_ << 13, state_ ^= state_ >> 17, state_ ^= state_ << 5;
+    return state_ & INT32_MAX;
+  }
+
+  // Draws without replacement until enough columns were seen, one at least varying. `features_` holds
+  // the known constants (those drawn first), the new constants, the undrawn, and the varying ones.
+  template <class Varies>
+  UXL_INLINE void draw_features(Index& constants, Varies varies) {
+    uint32_t* features = features_.data();
+    const Index known = constants, total = features_.size();
+    Index known_drawn = 0, undrawn_end = total;
+    for (Index seen = 0; undrawn_end > constants && (seen < problem_->max_features || undrawn_end == total); ++seen) {
+      const Index found = constants - known;
+      const Index pick = known_drawn + random_bits() % uint32_t(undrawn_end - found - known_drawn);
+      if (pick < known)
+        std::swap(features[known_drawn++], features[pick]);
+      else if (varies(features[pick + found]))
+        std::swap(features[--undrawn_end], features[pick + found]);
+      else
+        std::swap(features[constants++], features[pick + found]);
+    }
+    std::copy_n(constant_.data(), known, features);
+    std::copy(features + known, features + constants, constant_.data() + known);
+  }
+
+  // Columns are never ranked for random splits.
+  Split random_split(Worker& worker, Index feature, const Span& span, Index count) {
+    const double low = float_of(span.lowest), high = float_of(span.highest);
+    double threshold = (high - low) * random_bits() / INT32_MAX + low;
+    const bool missing_left = span.missing && random_bits() % 2;
+    if (threshold == high) threshold = low;
+    const Code cut = std::min(code_of(round_down(threshold)), span.highest);
+    const Code* codes = span.missing ? worker.place_missing(span, count, missing_left) : worker.codes.data();
+    return {{worker.search.score(codes, cut), cut}, feature, span, missing_left, threshold};
+  }
+
+  void search_in_turn(const Watch& watch, const Rows& rows, Index& constants) {
+    Worker& worker = workers_[0];
+    draw_features(constants, [&](Index feature) {
+      if (rows.count >= kFewestWatched) watch.check();
+      const Column& column = columns_[feature];
+      const Span span = column.gather(rows.ids, rows.count, worker.codes.data());
+      if (column.is_constant(span, rows.count)) return false;
+      const Split split = problem_->at_random
+                              ? random_split(worker, feature, span, rows.count)
+                              : worker.best_split(column, feature, span, rows.count, best_.cut.score);
+      if (split.cut.score > best_.cut.score) best_ = split, std::swap(worker.codes, best_codes_);
+      return true;
+    });
+  }
+
+  // The floor rises only between two fixed waves, so no sum depends on which thread finishes first.
+  void search_together(const Watch& watch, const Rows& rows, Index& constants) {
+    std::vector<Split> splits;
+    draw_features(constants, [&](Index feature) {
+      const Column& column = columns_[feature];
+      const auto is_constant = [&](Index count) {
+        return column.is_constant(column.gather(rows.ids, count, best_codes_.data()), count);
+      };
+      if (is_constant(16) && is_constant(256) && is_constant(rows.count)) return watch.check(), false;
+      splits.push_back({{}, feature});
+      return true;
+    });
+    workers_.resize(std::max<size_t>(workers_.size(), watch.team.size()));
+    const Index total = splits.size(), first_wave = total <= 8 ? total : round_up(total / 4, 2);
+    for (Index begin = 0, end = first_wave; begin < total; begin = std::exchange(end, total)) {
+      watch.team.for_each(end - begin, [&](Index task, int slot) {
+        Worker& worker = workers_[slot];
+        Split& split = splits[begin + task];
+        const Column& column = columns_[split.feature];
+        worker.enter(*problem_, rows);
+        const Span span = column.gather(rows.ids, rows.count, worker.codes.data());
+        split = worker.best_split(column, split.feature, span, rows.count, best_.cut.score);
+      });
+      for (Index i = begin; i < end; ++i)
+        if (splits[i].cut.score > best_.cut.score) best_ = splits[i];
+    }
+    if (best_.feature >= 0) columns_[best_.feature].gather(rows.ids, rows.count, best_codes_.data());
+  }
+
+  void settle(Index count) {
+    Code* codes = best_codes_.data();
+    if (best_.missing_left) std::replace(codes, codes + count, kMissing, INT32_MIN);
+    const Sides sides = sides_of(codes, count, best_.cut.code);
+    const Column& column = columns_[best_.feature];
+    best_.left_count = sides.count_below;
+    if (!best_.span.missing) best_.missing_left = 2 * sides.count_below > count;
+    if (problem_->at_random) return;
+    best_.threshold = sides.above == kMissing ? kInfinity<double>
+                                              : column.value(sides.below) / 2.0 + column.value(sides.above) / 2.0;
+  }
+
+  const Column* columns_;
+  const Problem* problem_;
+  uint32_t state_;
+  bool shares_nodes_;
+  std::vector<uint32_t> features_, constant_;
+  std::vector<Worker> workers_;
+  Split best_;
+  Buffer<Code> best_codes_;
+};
+
+}  // namespace uxl::trees

@@ -1,0 +1,225 @@
+// Sends rows through many trees. Threads take ranges of rows, copy them into cache, and visit the trees
+// in order, so each sum is rounded as a plain loop rounds it. Trees are repacked a batch at a time.
+#include <deque>
+
+#include "runtime/module.hpp"
+#include "runtime/team.hpp"
+#include "trees/walkers.hpp"
+
+namespace uxl::trees {
+namespace {
+
+// The bits of the result, for what X holds.
+constexpr int kHasNan = 1, kHasInfinity = 2;
+constexpr Index kBatchNodes = 1 << 19, kRangeBytes = 1 << 19;
+// Repacking pays from one row for every so many nodes, and never for a handful of rows.
+constexpr Index kNodesPerRow = 16, kFewestRepacked = 24;
+
+// The memory of contiguous arrays. The buffer protocol, unlike nanobind's arrays, admits records.
+class Borrowed {
+ public:
+  Borrowed() = default;
+  Borrowed(const Borrowed&) = delete;
+  ~Borrowed() {
+    for (Py_buffer& view : views_) PyBuffer_Release(&view);
+  }
+
+  template <class T>
+  std::pair<const T*, Index> items(nb::handle array) {
+    Py_buffer& view = views_.emplace_back();
+    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
+    require(view.itemsize == sizeof(T) && reinterpret_cast<uintptr_t>(view.buf) % alignof(T) == 0,
+            "a tree's array has the wrong type or alignment");
+    return {static_cast<const T*>(view.buf), view.len / sizeof(T)};
+  }
+
+  template <class Record>
+  std::vector<Tree<Record>> trees(const nb::list& arrays) {
+    std::vector<Tree<Record>> found;
+    found.reserve(arrays.size());
+    for (nb::handle array : arrays) {
+      const auto [nodes, count] = items<Record>(array);
+      if (count == 0 || count > INT32_MAX) damaged(found.size(), "it has no nodes, or too many");
+      found.push_back({nodes, count});
+    }
+    return found;
+  }
+
+ private:
+  std::deque<Py_buffer> views_;
+};
+
+template <class Real>
+int unusual_values(const Real* values, Index count) {
+  Int<Real> nan = 0, infinity = 0;
+  for (Index i = 0; i < count; ++i) nan |= values[i] != values[i], infinity |= std::abs(values[i]) == kInfinity<Real>;
+  return nan * kHasNan | infinity * kHasInfinity;
+}
+
+template <class Real>
+using Copier = std::function<void(Index first, const Matrix<Real>& block)>;
+using Receiver = std::function<void(Index tree, Index first, Index count, const int32_t* leaves)>;
+
+// Fills a block, which is contiguous along one axis, from the rows of X that start at `first`.
+template <class Real, class S>
+Copier<Real> copier(const Matrix<S>& X) {
+  return [X](Index first, const Matrix<Real>& block) {
+    Real* to = const_cast<Real*>(block.data);
+    if (X.col_stride == 1 && block.col_stride == 1) {
+      if (X.row_stride == X.cols) return void(std::copy_n(X.row(first), block.rows * X.cols, to));
+      for (Index i = 0; i < block.rows; ++i) std::copy_n(X.row(first + i), X.cols, to + i * X.cols);
+      return;
+    }
+    for (Index top = 0; top < block.rows; top += 16)
+      for (Index j = 0; j < X.cols; ++j)
+        for (Index i = top; i < std::min(top + 16, block.rows); ++i)
+          to[i * block.row_stride + j * block.col_stride] = X(first + i, j);
+  };
+}
+
+template <class Record, class Real = typename Record::Real>
+int walk(const std::vector<Tree<Record>>& trees, Index rows, Index columns, const Copier<Real>& copy,
+         const Receiver& receive, int threads) {
+  using Small = SmallTree<Record>;
+  require(columns > 0 && columns < 1 << 30, "X has no columns, or too many");
+  const Index total = trees.size();
+  const auto is_small = [](const Tree<Record>& tree) {
+    return tree.count < 2 * Small::kMostLeaves && !tree.set_count;
+  };
+  // Tiles are transposed, which many columns make dearer than the walks.
+  const bool tiled = rows >= kFewestRepacked && columns <= 16 * (total + 1) &&
+                     std::all_of(trees.begin(), trees.end(), is_small);
+  Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
+  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns, 16, 1 << 14);
+  const Index even = ceil_div(rows, round_up(ceil_div(std::max<Index>(rows, 1), most), team.size()));
+  const Index range = tiled ? std::min(round_up(even, Small::kRows), 16 * Small::kRows) : even;
+  const Index block_rows = tiled ? Small::kRows : range;
+  Scratch<Real> blocks(team, block_rows * columns);
+  std::vector<Buffer<int32_t>> places(team.size());
+  std::vector<CompactTree<Record>> compact;
+  Buffer<Small> small;
+  std::vector<uint8_t> packed(total);
+  std::atomic<int> seen = 0;
+
+  for (Index first = 0, last = 0; first < total && rows; first = last) {
+    const auto repays = [&](Index t) { return rows >= kFewestRepacked && rows * kNodesPerRow >= trees[t].count; };
+    Index nodes = 0;
+    for (; last < total && (nodes < kBatchNodes || (last - first) % team.size()); ++last)
+      nodes += repays(last) ? trees[last].count + 64 : 0;
+    if (nodes) {
+      tiled ? small.reserve(last - first) : compact.resize(std::max<size_t>(compact.size(), last - first));
+      team.for_ranges(last - first, ceil_div(4096 * (last - first), nodes), [&](Index begin, Index end, int slot) {
+        for (Index t = first + begin; t < first + end; ++t)
+          packed[t] = repays(t) && (tiled ? small[t - first].pack(trees[t], columns)
+                                          : compact[t - first].pack(trees[t], columns, places[slot]));
+      });
+    }
+    const auto through_batch = [&](Index top, const Matrix<Real>& block, bool has_nan) {
+      int32_t leaves[kMostAbreast];
+      for (Index t = first, next; t < last; t = next) {
+        next = t + 1;
+        while (!packed[t] && next < last && !packed[next] && (next - t + 1) * block.rows <= kMostAbreast) ++next;
+        if (!tiled) team.checkpoint();
+        for (Index i = 0; i < block.rows; i += kMostAbreast) {
+          Matrix<Real> part = block;
+          part.data = block.row(i), part.rows = std::min(kMostAbreast, block.rows - i);
+          if (!packed[t])
+            walk_in_place(trees.data(), t, next, part, leaves);
+          else if (tiled)
+            small[t - first].walk(part.data, leaves);
+          else
+            compact[t - first].walk(trees[t], part, has_nan, leaves);
+          for (Index each = t; each < next; ++each) receive(each, top + i, part.rows, leaves + (each - t) * part.rows);
+        }
+      }
+    };
+    team.for_ranges(rows, range, [&](Index begin, Index end, int slot) {
+      Real* values = blocks[slot];
+      for (Index top = begin; top < end; top += block_rows) {
+        const Index count = std::min(block_rows, end - top), size = (tiled ? block_rows : count) * columns;
+        const Matrix<Real> block{values, count, columns, tiled ? 1 : columns, tiled ? block_rows : 1};
+        if (count * columns < size) std::fill_n(values, size, 0);
+        copy(top, block);
+        const int unusual = unusual_values(values, size);
+        if (unusual) seen |= unusual;
+        through_batch(top, block, unusual & kHasNan);
+      }
+    });
+  }
+  return seen;
+}
+
+using Sums = nb::ndarray<double, nb::ndim<2>, nb::device::cpu>;
+
+// Each function returns the bits for what X holds.
+template <class S>
+int tree_leaves(Strided<S> X_array, nb::list nodes, Out<int64_t, 2> out, int threads) {
+  const Matrix<S> X = matrix(X_array);
+  require_shape(out, "out", nodes.size(), X.rows);
+  Borrowed borrowed;
+  const Receiver receive = [to = out.data(), &X](Index tree, Index first, Index count, const int32_t* leaves) {
+    std::copy_n(leaves, count, to + tree * X.rows + first);
+  };
+  return walk(borrowed.trees<Node>(nodes), X.rows, X.cols, copier<float>(X), receive, threads);
+}
+
+// A leaf has `width` values. The trees take turns over the groups of that many columns of `out`.
+template <class S>
+int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, Out<double, 2> out,
+              int threads) {
+  const Matrix<S> X = matrix(X_array);
+  const Index pitch = out.shape(1);
+  require_shape(out, "out", X.rows, pitch);
+  require(width > 0 && pitch > 0 && pitch % width == 0 && values.size() == nodes.size(), "the shapes disagree");
+  Borrowed borrowed;
+  auto trees = borrowed.trees<Node>(nodes);
+  for (size_t t = 0; t < trees.size(); ++t) {
+    const auto [first, count] = borrowed.items<double>(values[t]);
+    if (count != trees[t].count * width) damaged(t, "its values do not match its nodes");
+    trees[t].values = first;
+  }
+  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count, const int32_t* leaves) {
+    const double *__restrict from = trees[tree].values, factor = scale;
+    double* __restrict to = sums + first * pitch + (pitch == width ? 0 : tree * width % pitch);
+    const auto add = [=, pitch = pitch](auto size) {
+      for (Index i = 0; i < count; ++i)
+        for (Index k = 0; k < size; ++k) to[i * pitch + k] += factor * from[leaves[i] * size + k];
+    };
+    width == 1   ? add(std::integral_constant<Index, 1>())
+    : width == 2 ? add(std::integral_constant<Index, 2>())
+                 : add(width);
+  };
+  return walk(trees, X.rows, X.cols, copier<float>(X), receive, threads);
+}
+
+// `known` has a set for each column, or is empty. The trees take turns over the columns of `out`.
+int boosted_sums(Strided<double> X_array, nb::list nodes, nb::list sets, In<uint32_t, 2> known, Sums out,
+                 int threads) {
+  const Matrix<double> X = matrix(X_array);
+  const Index outputs = out.shape(1), row_stride = out.stride(0), col_stride = out.stride(1);
+  require_shape(out, "out", X.rows, outputs);
+  require(outputs > 0 && sets.size() == (known.size() ? nodes.size() : 0), "the shapes disagree");
+  if (known.size()) require_shape(known, "known", X.cols, kSetWords);
+  Borrowed borrowed;
+  auto trees = borrowed.trees<BoostedNode>(nodes);
+  for (size_t t = 0; t < sets.size(); ++t) {
+    const auto [words, count] = borrowed.items<uint32_t>(sets[t]);
+    trees[t].sets = words, trees[t].set_count = count / kSetWords, trees[t].known = known.data();
+  }
+  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count, const int32_t* leaves) {
+    const BoostedNode* from = trees[tree].nodes;
+    double* to = sums + first * row_stride + tree % outputs * col_stride;
+    const Index step = row_stride;
+    _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) to[i * step] += from[leaves[i]].value;
+  };
+  return walk(trees, X.rows, X.cols, copier<double>(X), receive, threads);
+}
+
+const Binding binding([](nb::module_& module) {
+  define(module, "tree_leaves", tree_leaves<float>, tree_leaves<double>);
+  define(module, "tree_sums", tree_sums<float>, tree_sums<double>);
+  define(module, "boosted_sums", boosted_sums);
+});
+
+}  // namespace
+}  // namespace uxl::trees

@@ -1,0 +1,152 @@
+"""Trees grown on columns that are ranked once, and walked by many rows abreast."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from sklearnex_uxl._backends.native.library import kernels, packed, row_weights
+from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite, thread_budget
+from sklearnex_uxl._operations.trees import CRITERIA, NODE, Plan, Rules, Tree
+
+# The kernel's levels of preparation: read X where it lies, copy its columns, rank those that have few
+# values, or rank all. Each pays from so many reads of a value.
+_IN_PLACE, _COPY, _RANK_FEW, _RANK = range(4)
+_READS_TO_COPY, _READS_TO_RANK_FEW, _READS_TO_RANK = 3, 1, 8
+# Smaller trees are grown in less time than threads take to pass the GIL around. Counts rows * columns drawn.
+_SMALLEST_THREADED = 2_000
+_HAS_NAN, _HAS_INFINITY = 1, 2
+
+
+@contextmanager
+def _finding_bad_values() -> Iterator[None]:
+    try:
+        yield
+    except FloatingPointError as error:
+        raise NotFinite from error
+
+
+def _effort(rules: Rules, reads: float) -> int:
+    if rules.at_random:
+        return _COPY if reads >= _READS_TO_COPY else _IN_PLACE
+    return _RANK if reads >= _READS_TO_RANK else _RANK_FEW if reads >= _READS_TO_RANK_FEW else _IN_PLACE
+
+
+class _Grower:
+    def __init__(self, X: Array, rules: Rules, *, reads: float, spare_bytes: int, allow_nan: bool) -> None:
+        self._rules, self._threads = rules, thread_budget()
+        self._is_small = len(X) * rules.max_features < _SMALLEST_THREADED
+        with _finding_bad_values():
+            self._table = kernels().TreeTable(
+                X, _effort(rules, reads), spare_bytes, rules.resolution, allow_nan, self._threads
+            )
+        self._own = kernels().TreeGrower(self._table)
+
+    def _grow(self, grower: Any, plan: Plan, room: Callable[[int], Array], *, alone: bool) -> Tree:
+        rules, (rows, outputs) = self._rules, plan.Y.shape
+        weight = rows if plan.weights is None or not rules.min_weight_share else plan.weights.sum()
+        with _finding_bad_values():
+            count = grower.grow(
+                packed(plan.Y),
+                row_weights(plan.weights),
+                plan.classes,
+                plan.seed,
+                CRITERIA.index(rules.criterion),
+                rules.at_random,
+                rules.max_features,
+                rules.max_depth,
+                rules.max_leaves,
+                rules.min_split,
+                rules.min_leaf,
+                float(rules.min_weight_share * weight),
+                rules.min_decrease,
+                alone,
+                self._threads if alone else 1,
+            )
+        words = count * NODE.itemsize // 8
+        memory = room(words + count * outputs * plan.classes)
+        nodes, values = memory[:words], memory[words:].reshape(count, -1)
+        depth = grower.write(nodes.view(np.uint8), values)
+        return Tree(nodes.view(NODE), values.reshape(count, outputs, -1), depth)
+
+    def grow(self, plan: Plan) -> Tree:
+        return self._grow(self._own, plan, np.empty, alone=True)
+
+    def grow_each(self, count: int, plan: Callable[[int], Plan], keep: Callable[[int, Tree], None]) -> None:
+        """The threads are Python's, since `plan` and `keep` are Python."""
+        waiting = deque(range(count))
+
+        def work() -> None:
+            grower, memory = kernels().TreeGrower(self._table), np.empty(0)
+
+            def room(size: int) -> Array:
+                nonlocal memory
+                if size > len(memory):
+                    memory = np.empty(size + size // 8)
+                return memory[:size]
+
+            while True:
+                try:
+                    index = waiting.popleft()
+                except IndexError:
+                    return
+                keep(index, self._grow(grower, plan(index), room, alone=False))
+
+        threads = 1 if self._is_small else min(self._threads, count)
+        if threads == 1:
+            return work()
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                for finished in as_completed([pool.submit(work) for _ in range(threads)]):
+                    finished.result()
+            except BaseException:
+                waiting.clear()
+                self._table.abandon()
+                raise
+
+
+def _check_values(found: int, allow_nan: bool, allow_infinity: bool) -> None:
+    if (found & _HAS_NAN and not allow_nan) or (found & _HAS_INFINITY and not allow_infinity):
+        raise NotFinite
+
+
+def tree_leaves(X: Array, nodes: list[Array], *, allow_nan: bool, allow_infinity: bool) -> Array:
+    out = np.empty((len(nodes), len(X)), np.int64)
+    _check_values(kernels().tree_leaves(X, nodes, out, thread_budget()), allow_nan, allow_infinity)
+    return out
+
+
+def tree_sums(
+    X: Array,
+    nodes: list[Array],
+    values: list[Array],
+    start: Array,
+    *,
+    scale: float,
+    allow_nan: bool,
+    allow_infinity: bool,
+) -> Array:
+    out, width = packed(start), math.prod(values[0].shape[1:])
+    found = kernels().tree_sums(X, nodes, values, width, scale, out, thread_budget())
+    _check_values(found, allow_nan, allow_infinity)
+    return out
+
+
+def boosted_sums(X: Array, nodes: list[Array], sets: list[Array], known: Array | None, start: Array) -> Array:
+    known = np.empty((0, 8), np.uint32) if known is None else packed(known, np.uint32)
+    kernels().boosted_sums(X, nodes, sets, known, start, thread_budget())
+    return start
+
+
+KERNELS = {
+    "tree_grower": Kernel(_Grower),
+    "tree_leaves": Kernel(tree_leaves),
+    "tree_sums": Kernel(tree_sums),
+    "boosted_sums": Kernel(boosted_sums),
+}

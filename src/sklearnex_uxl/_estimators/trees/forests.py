@@ -1,0 +1,187 @@
+"""Random forests and extra trees. Each tree gets stock's seed and bootstrap, and is stock's own class."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import threading
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.multiclass import type_of_target
+
+from sklearnex_uxl._dispatch.call import CALLER_LEVEL
+from sklearnex_uxl._dispatch.outline import shape_of
+from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.trees import growing, walking
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.trees import Plan, Tree, tree_leaves, tree_sums
+from sklearnex_uxl._stock import ensembles as stock
+from sklearnex_uxl._stock import trees as stock_trees
+from sklearnex_uxl._stock.validation import check_sample_weight
+
+# There is no size threshold: `python -m benchmarks.sweep -k RandomForest -k ExtraTrees` shows a gain at
+# every size, since stock spends longer on each tree's Python than a small tree takes to grow or walk.
+
+
+def _kinds(model: Any) -> frozenset[type]:
+    return stock_trees.CLASSIFIERS if isinstance(model, ClassifierMixin) else stock_trees.REGRESSORS
+
+
+def _kept(model: Any) -> list[Any]:
+    return getattr(model, "estimators_", []) if model.warm_start else []
+
+
+def _require_quiet(model: Any) -> None:
+    if model.verbose:
+        raise Declined("verbose prints joblib's own log")
+
+
+def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
+    shape_of(X)
+    _require_quiet(model)
+    if type(model.estimator) not in _kinds(model):
+        raise Declined("the forest has its own kind of tree")
+    if not model.bootstrap and (model.oob_score or model.max_samples is not None):
+        raise BadInput("oob_score and max_samples need a bootstrap")
+    if len(_kept(model)) >= model.n_estimators:
+        raise Declined("warm_start leaves no tree to grow")
+    weighted = model.bootstrap or sample_weight is not None or model.class_weight is not None
+    return growing.growth_task(model, X, model.criterion, model.estimator.splitter, weighted=weighted)
+
+
+def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) -> list[Any]:
+    blank, source, kept = stock.blank_tree(model), inputs.random_source(model.random_state), len(_kept(model))
+    has_nan = growing.check_values(blank, X)
+    seeds = stock.tree_seeds(source, model.n_estimators)[kept:]
+    trees = [copy.copy(blank) for _ in seeds]
+    classes = model.n_classes_ if isinstance(model, ClassifierMixin) else None
+    for tree, seed in zip(trees, seeds, strict=True):
+        tree.random_state = seed
+        labels = classes and [np.arange(count, dtype=np.float64) for count in classes]
+        counts = growing.describe(tree, X.shape[1], Y.shape[1], labels)
+    local = threading.local()
+
+    def seeded(index: int) -> np.random.RandomState:
+        # Making a generator takes many times as long as seeding one.
+        if not hasattr(local, "source"):
+            local.source = np.random.RandomState(0)
+        local.source.seed(seeds[index])
+        return local.source
+
+    def plan(index: int) -> Plan:
+        own = weights if weights is None or model.bootstrap else weights.astype(np.float64, copy=False)
+        if model.bootstrap:
+            own = stock.bootstrap_weights(model, seeded(index), Y, weights)
+            if weights is not None:
+                growing.check_weights(own)
+        return Plan(Y, max(classes or [1]), own, stock_trees.splitter_seed(seeded(index)))
+
+    def keep(index: int, grown: Tree) -> None:
+        growing.plant(trees[index], counts, grown)
+
+    rules, share = growing.rules_of(blank, *X.shape), stock.share_drawn(model)
+    grower = growing.grower_for(X, rules, share * len(trees), allow_nan=has_nan, is_copy=is_copy)
+    grower.grow_each(len(trees), plan, keep)
+    return trees
+
+
+def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    if issparse(y):
+        raise BadInput("y is sparse")
+    given, classifies = X, isinstance(model, ClassifierMixin)
+    X, y = inputs.training_pair(model, X, y, multi_output=True, dtype=np.float32)
+    with inputs.validating():
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, X)
+        growing.check_weights(weights)
+        Y, weights = stock.prepare_forest(model, y.reshape(len(y), -1), weights)
+        kind = type_of_target(Y) if model.oob_score else None
+    if kind == "unknown" or (kind == "multiclass-multioutput" and classifies):
+        raise BadInput("these targets have no out-of-bag score")
+    if kind == "multiclass-multioutput":
+        raise Declined("releases differ on the out-of-bag score of several integer targets")
+    growing.check_targets(Y)
+    growing.check_weights(weights)
+    trees = _grow(model, X, Y, weights, X is not given)
+    if y.shape[1:] == (1,):
+        warnings.warn(stock.COLUMN_TARGET_WARNING, DataConversionWarning, stacklevel=CALLER_LEVEL)
+    model.estimators_ = _kept(model)
+    model.estimators_.extend(trees)
+    if model.oob_score:
+        stock.score_out_of_bag(model, X, Y)
+    if classifies and model.n_outputs_ == 1:
+        model.classes_, model.n_classes_ = model.classes_[0], model.n_classes_[0]
+    return model
+
+
+def _check_query(operation: str, model: Any, X: Any) -> Task:
+    shape_of(X)
+    walking.fitted(model, "estimators_")
+    _require_quiet(model)
+    return walking.query_task(operation, X)
+
+
+def _query_parts(model: Any, X: Any) -> tuple[Array, list[Any], dict[str, bool]]:
+    rows = walking.query_rows(model, X)
+    trees = walking.trees_of(model.estimators_, _kinds(model), rows.shape[1])
+    allow_nan = stock_trees.accepts_nan(model.estimators_[0], rows)
+    return rows, trees, {"allow_nan": allow_nan, "allow_infinity": False}
+
+
+def _mean(model: Any, X: Any) -> Array:
+    rows, trees, allowed = _query_parts(model, X)
+    outputs, classes = walking.value_shape(model)
+    arrays = walking.arrays_of(trees, (outputs, classes))
+    sums = tree_sums(rows, *arrays, np.zeros((len(rows), outputs * classes)), scale=1.0, **allowed)
+    walking.check_names(model, X)
+    sums /= len(trees)
+    return sums
+
+
+def _predict_values(model: Any, X: Any) -> Array:
+    means = _mean(model, X)
+    return means[:, 0] if model.n_outputs_ == 1 else means
+
+
+def _predict_shares(model: Any, X: Any) -> Array:
+    return walking.shares_by_output(model, _mean(model, X))
+
+
+def _leaves(model: Any, X: Any) -> Array:
+    rows, trees, allowed = _query_parts(model, X)
+    leaves = tree_leaves(rows, stock_trees.arrays(trees)[0], **allowed)
+    walking.check_names(model, X)
+    return leaves.T
+
+
+def _query(subject: type, method: str, operation: str, run: Any, *serves: str) -> Override:
+    check = functools.partial(_check_query, operation)
+    return Override(subject, method, check, run, skips=stock.FOREST_PREDICT_SKIPS, serves=serves)
+
+
+_CLASSIFIERS = RandomForestClassifier, ExtraTreesClassifier
+_REGRESSORS = RandomForestRegressor, ExtraTreesRegressor
+
+OVERRIDES = (
+    *(
+        Override(subject, "fit", _check_fit, _fit, skips=stock.FOREST_FIT_SKIPS)
+        for subject in _CLASSIFIERS + _REGRESSORS
+    ),
+    *(_query(subject, "apply", "tree_leaves", _leaves) for subject in _CLASSIFIERS + _REGRESSORS),
+    *(_query(subject, "predict", "tree_sums", _predict_values, "score") for subject in _REGRESSORS),
+    *(
+        _query(subject, "predict_proba", "tree_sums", _predict_shares, "predict", "predict_log_proba", "score")
+        for subject in _CLASSIFIERS
+    ),
+)

@@ -1,0 +1,60 @@
+"""Predictions of HistGradientBoosting. Stock validates and encodes X, and its loop over trees is replaced."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._estimators.trees import walking
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.trees import BOOSTED_NODE, boosted_sums
+from sklearnex_uxl._stock import ensembles as stock
+
+if stock.PREDICTOR_RECORD_DTYPE != BOOSTED_NODE:
+    raise ImportError("its histogram trees have another layout")
+
+_USUAL_STEPS = 5
+
+
+def _check_query(model: Any, X: Any) -> Task:
+    _, columns = shape_of(X)
+    if not (iterations := stock.predictors(model)):
+        raise BadInput("the model is not fitted")
+    steps = _USUAL_STEPS * len(iterations) * len(iterations[0])
+    worth(columns <= walking.COLUMNS_PER_STEP * steps, "so few trees read too little of each row")
+    return task("boosted_sums", X)._replace(dtype="float64")
+
+
+def _add_trees(
+    model: Any, X: Array, predictors: list[list[Any]], raw_predictions: Array, is_binned: bool, n_threads: int
+) -> None:
+    if is_binned or not isinstance(X, np.ndarray) or X.dtype != np.float64:
+        raise Declined("X is binned, or not an array of float64")
+    trees = [tree for iteration in predictors for tree in iteration]
+    is_regular = all(len(iteration) == raw_predictions.shape[1] for iteration in predictors)
+    if not is_regular or not all(map(stock.is_plain_predictor, trees)):
+        raise Declined("the model holds trees of another kind")
+    known = stock.known_categories(model)
+    sets = [] if known is None else [np.ascontiguousarray(tree.raw_left_cat_bitsets) for tree in trees]
+    nodes = [np.ascontiguousarray(tree.nodes) for tree in trees]
+    sums = boosted_sums(np.require(X, None, ("A", "E")), nodes, sets, known, raw_predictions)
+    if sums is not raw_predictions:
+        raw_predictions[...] = sums
+
+
+_SEAMS = (Seam(stock.HISTOGRAM_PREDICT, _add_trees),)
+
+OVERRIDES = (
+    *(
+        Override(subject, "predict", _check_query, seams=_SEAMS, serves=("score",))
+        for subject in (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+    ),
+    *(
+        Override(HistGradientBoostingClassifier, method, _check_query, seams=_SEAMS)
+        for method in ("predict_proba", "decision_function")
+    ),
+)

@@ -1,0 +1,74 @@
+"""What predictions with scikit-learn's trees share. The trees are read afresh on each call."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from sklearnex_uxl._dispatch.outline import task
+from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._stock import trees as stock
+
+# Kernels read every value of a row. That pays up to this many columns for each step of the walks,
+# where stock itself reads only the values that it tests. Set by `python -m benchmarks.sweep -k predict`.
+COLUMNS_PER_STEP = 4
+
+
+def query_task(operation: str, X: Any) -> Task:
+    return task(operation, X)._replace(dtype="float32")
+
+
+def fitted(model: Any, name: str) -> Any:
+    if (value := getattr(model, name, None)) is None:
+        raise BadInput("the model is not fitted")
+    return value
+
+
+def query_rows(model: Any, X: Any) -> Array:
+    """X as the kernels take it. They find NaN and infinity, and round float64 as stock would."""
+    is_ready = type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and X.flags.aligned
+    if is_ready and X.shape[1] == model.n_features_in_:
+        return X
+    return inputs.query_matrix(X, model.n_features_in_, dtype=np.float32)
+
+
+def check_names(model: Any, X: Any) -> None:
+    """`inputs.check_columns`, skipped where it has nothing to say: it takes as long as one row's walks."""
+    if type(X) is not np.ndarray or hasattr(model, "feature_names_in_"):
+        inputs.check_columns(model, X)
+
+
+def trees_of(members: Any, kinds: Collection[type], columns: int | None) -> list[Any]:
+    """The ``tree_`` of each member of an ensemble, which the user may have edited."""
+    try:
+        if not all(type(each) in kinds and columns in (None, each.n_features_in_) for each in members):
+            raise Declined("a member of estimators_ is not a scikit-learn tree for these columns")
+        trees = [each.tree_ for each in members]
+    except AttributeError as error:
+        raise BadInput("a member of estimators_ is not fitted") from error
+    if not trees or not all(type(tree) is stock.Tree for tree in trees):
+        raise Declined("estimators_ is empty, or holds a tree of another kind")
+    return trees
+
+
+def arrays_of(trees: list[Any], shape: tuple[int, int]) -> tuple[list[Array], list[Array]]:
+    """The nodes and values of trees that all have `shape` values in a node."""
+    nodes, values = stock.arrays(trees)
+    if not all(each.shape[1:] == shape for each in values):
+        raise Declined("a tree has other outputs or classes than the model")
+    return nodes, values
+
+
+def value_shape(model: Any) -> tuple[int, int]:
+    return model.n_outputs_, int(np.max(getattr(model, "n_classes_", 1)))
+
+
+def shares_by_output(model: Any, sums: Array) -> Array | list[Array]:
+    """``predict_proba``'s result, from rows that give every output as many classes as the widest has."""
+    if model.n_outputs_ == 1:
+        return sums
+    padded = sums.reshape(len(sums), model.n_outputs_, -1)
+    return [padded[:, output, :count].copy() for output, count in enumerate(model.n_classes_)]

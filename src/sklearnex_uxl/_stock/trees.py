@@ -1,0 +1,63 @@
+"""A decision tree's private parts, and how its splitter differs between releases."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
+from sklearn.tree._tree import NODE_DTYPE, Tree
+
+from sklearnex_uxl._stock.version import RELEASE
+
+__all__ = ["NODE_DTYPE", "Tree"]
+
+CLASSIFIERS = frozenset({DecisionTreeClassifier, ExtraTreeClassifier})
+REGRESSORS = frozenset({DecisionTreeRegressor, ExtraTreeRegressor})
+CLASSES = CLASSIFIERS | REGRESSORS
+
+FIT_SKIPS = ("_fit",)
+PREDICT_SKIPS = ("_validate_X_predict",)
+
+# Values this close are not split. The constant never reached the compiled splitter of 1.6 and 1.7.
+RESOLUTION = 1e-7 if RELEASE >= (1, 8) else 0.0
+# Earlier releases try the splits of a column with NaN in another order, or misplace some of its rows.
+SPLITS_MISSING_AS_WE_DO = RELEASE >= (1, 9)
+
+
+def splitter_seed(source: np.random.RandomState) -> int:
+    """The one number that fitting a tree draws."""
+    return int(source.randint(0, 2**31 - 1))
+
+
+def accepts_nan(tree: Any, X: Any) -> bool:
+    return tree._support_missing_values(X)
+
+
+def holds_nan(tree: Any, X: Any) -> bool:
+    """Raises `ValueError` on infinity, and on NaN that the tree does not accept."""
+    columns = tree._compute_missing_values_in_feature_mask(X)
+    return columns is not None and bool(columns.any())
+
+
+def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int) -> None:
+    """Give a model a copy of the arrays as its ``tree_``, pruned as its parameters say."""
+    model.tree_ = Tree(model.n_features_in_, classes, len(classes))
+    state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes.view(NODE_DTYPE), "values": values}
+    model.tree_.__setstate__(state)
+    if model.ccp_alpha:
+        model._prune_tree()
+
+
+def arrays(trees: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Views of the nodes and of the values of each ``tree_``."""
+    for index, tree in enumerate(trees):
+        if not 0 < tree.node_count <= tree.capacity:
+            raise ValueError(f"tree {index} is damaged: its node count is out of range")
+    states = [tree.__getstate__() for tree in trees]
+    return [state["nodes"] for state in states], [state["values"] for state in states]
