@@ -8,6 +8,7 @@ These are oneDAL's own numerics: data far from the origin must be centred first.
 """
 
 from onedal_bindings._errors import OneDALError, OneDALUnavailable
+from onedal_bindings._forest import DEEPEST_TREE, ForestTree, forest_train
 from onedal_bindings._kmeans import kmeans_assign
 from onedal_bindings._library import instruction_set, version
 from onedal_bindings._linear import linear_predict
@@ -15,10 +16,13 @@ from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
 __all__ = [
+    "DEEPEST_TREE",
+    "ForestTree",
     "OneDALError",
     "OneDALUnavailable",
     "column_statistics",
     "covariance",
+    "forest_train",
     "instruction_set",
     "kernel_matrix",
     "kmeans_assign",

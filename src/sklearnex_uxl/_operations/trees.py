@@ -96,8 +96,8 @@ def tree_grower(X: Array, rules: Rules, *, reads: float, spare_bytes: int, allow
 
     Preparation may hold `spare_bytes`.
 
-    Traits: ``plain``, true where every column's best split is tried, under gini or squared error, and
-    only depth and row counts stop the growth.
+    Traits: ``plain``, true where every column's best split is tried under gini or squared error, only
+    depth and row counts stop the growth, and a weight of k could as well be k copies of its row.
     """
 
 

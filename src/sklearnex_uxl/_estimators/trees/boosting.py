@@ -38,7 +38,7 @@ _TREE_PARAMETERS = (
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, monitor: Any = None) -> Task:
     shape_of(X)
-    weighted = sample_weight is not None or model.subsample < 1
+    weighted = sample_weight is not None
     return growing.growth_task(model, X, stock.stage_criterion(model), "best", weighted=weighted)
 
 

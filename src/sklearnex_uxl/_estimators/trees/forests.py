@@ -57,7 +57,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
         raise BadInput("oob_score and max_samples need a bootstrap")
     if len(_kept(model)) >= model.n_estimators:
         raise Declined("warm_start leaves no tree to grow")
-    weighted = model.bootstrap or sample_weight is not None or model.class_weight is not None
+    weighted = sample_weight is not None or model.class_weight is not None
     return growing.growth_task(model, X, model.criterion, model.estimator.splitter, weighted=weighted)
 
 

@@ -25,7 +25,10 @@ _LARGEST_TARGET, _WEIGHT_RANGE = 1e60, (1e-40, 1e40)
 
 
 def growth_task(model: Any, X: Any, criterion: Any, splitter: Any, *, weighted: bool) -> Task:
-    """The task for a tree, or an ensemble with a tree's parameters. Declines what cannot be grown."""
+    """The task for a tree, or an ensemble with a tree's parameters. Declines what cannot be grown.
+
+    `weighted` tells whether the user gave weights, of rows or of classes.
+    """
     if criterion not in (*CRITERIA, "log_loss"):
         raise Declined(f"the criterion {criterion!r} is not supported")
     if splitter not in ("best", "random"):
@@ -33,13 +36,15 @@ def growth_task(model: Any, X: Any, criterion: Any, splitter: Any, *, weighted: 
     if getattr(model, "monotonic_cst", None) is not None:
         raise Declined("monotonic_cst is not supported")
     found = task("tree_grower", X)
+    limits_rows = (model.min_samples_leaf, model.min_samples_split) != (1, 2)
     plain = (
         splitter == "best"
         and criterion in ("gini", "squared_error")
         and _features_drawn(model.max_features, found.columns) >= found.columns
         and not (model.max_leaf_nodes or model.min_impurity_decrease or model.min_weight_fraction_leaf)
+        and not (weighted or (getattr(model, "bootstrap", False) and limits_rows))
     )
-    return found._replace(dtype="float32", traits={"plain": plain, "weighted": weighted})
+    return found._replace(dtype="float32", traits={"plain": plain})
 
 
 def _features_drawn(setting: Any, columns: int) -> Any:
