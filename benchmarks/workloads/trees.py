@@ -68,11 +68,18 @@ WORKLOADS = {
     ),
 }
 
+def _unchecked_predict() -> Any:
+    """One tree's prediction as ensembles ask for it. Sweep it with ``--dtype float32 --columns 20``."""
+    model = tree.DecisionTreeRegressor(max_depth=3).fit(*regression(1_000, 20))
+    return lambda X: model.predict(X, check_input=False)
+
+
 _TEN = {"n_estimators": 10, "n_jobs": -1}
 
 SWEEPS = [
     Sweep("DecisionTreeClassifier", tree.DecisionTreeClassifier, ("fit", "predict")),
     Sweep("DecisionTreeRegressor(stump)", partial(tree.DecisionTreeRegressor, max_depth=1), ("fit", "predict")),
+    Sweep("DecisionTree(unchecked)", _unchecked_predict, ("__call__",)),
     Sweep("RandomForestClassifier", partial(ensemble.RandomForestClassifier, **_TEN), ("fit", "predict")),
     Sweep("ExtraTreesRegressor", partial(ensemble.ExtraTreesRegressor, **_TEN), ("fit", "predict")),
     Sweep("GradientBoosting", partial(ensemble.GradientBoostingRegressor, n_estimators=30), ("fit", "predict")),

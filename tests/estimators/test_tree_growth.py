@@ -1,6 +1,8 @@
 """Trees, forests and boosting against stock's, node by node."""
 
 import pickle
+import threading
+from signal import SIGINT, raise_signal
 
 import numpy as np
 import pytest
@@ -223,6 +225,17 @@ def test_the_thread_count_changes_nothing(model):
         with threadpool_limits(threads, "openmp"), on("native"):
             fits.append(clone(model).set_params(random_state=0).fit(X, y))
     assert_same_trees(*fits)
+
+
+@pytest.mark.parametrize("model", [RandomForestRegressor(10**4), GradientBoostingRegressor(n_estimators=10**6)], ids=str)
+def test_ctrl_c_stops_a_fit_and_its_threads(model):
+    X, y = mixed_columns(60_000)
+    timer, threads = threading.Timer(0.5, raise_signal, [SIGINT]), threading.active_count()
+    with eagerly(), pytest.raises(KeyboardInterrupt):
+        timer.start()
+        model.fit(X, y)
+    timer.join()
+    assert threading.active_count() == threads
 
 
 def test_the_trees_serve_scikit_learns_tools_and_shap():

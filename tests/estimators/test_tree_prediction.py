@@ -158,8 +158,27 @@ def test_members_of_another_kind_are_left_to_stock():
     expected = model.predict(X)
     with declined("estimators_"):
         assert_same(model.predict(X), expected, 0)
-    with declined("sparse"):
-        model.predict(sparse.csr_array(X))
+
+
+def test_a_small_sparse_query_of_a_forest():
+    model, X = _fitted("forest"), sparse.csr_array(mixed_columns(50)[0])
+    assert_predicts_as_stock(model, X, "predict_proba", "apply")
+    with declined("CSR"):
+        model.predict(X.tocoo())
+    X.data[0] = np.nan
+    with eagerly(), pytest.raises(ValueError, match="NaN"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_wide_rows_that_need_no_inspection_are_read_in_place(order):
+    X, y = mixed_columns(700, 40, missing=0.05)
+    X = np.asarray(X, order=order)
+    assert_predicts_as_stock(HistGradientBoostingRegressor(max_iter=2).fit(X, y), X, "predict")
+    tree, X = DecisionTreeRegressor(max_features=2).fit(X, y), X.astype(np.float32)
+    expected = tree.predict(X)
+    with on("native"):
+        assert_same(tree.predict(X, check_input=False), expected, 0)
 
 
 @pytest.mark.parametrize("name", ["tree", "forest", "boosting", "isolation of subsets", "histogram"])

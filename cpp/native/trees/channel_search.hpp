@@ -13,6 +13,8 @@ class ChannelSearch {
   static constexpr Index kWidth = kLanes<double>, kTabulated = 1 << 16;
 
  public:
+  static constexpr bool kGoesAbreast = false;
+
   static Summary summarise(const Problem& problem, const Rows& rows, double* totals) {
     std::fill_n(totals, problem.channels(), 0);
     double weight = 0, squares = 0;

@@ -27,13 +27,20 @@ UXL_INLINE Span read_codes(const uint32_t* rows, Index count, Code* __restrict c
 
 template <class Use>
 UXL_INLINE auto with_stored(const Column& column, Use use) {
-  if (column.code_bytes == 1) return use(column.stored.data());
-  if (column.code_bytes == 2) return use(reinterpret_cast<uint16_t*>(column.stored.data()));
-  return use(reinterpret_cast<Code*>(column.stored.data()));
+  if (column.code_bytes == 1) return use(column.stored);
+  if (column.code_bytes == 2) return use(reinterpret_cast<uint16_t*>(column.stored));
+  return use(reinterpret_cast<Code*>(column.stored));
 }
 
+// The unused part of a block.
+struct Room {
+  std::atomic<uint8_t*> next;
+
+  uint8_t* take(Index bytes) { return next.fetch_add(round_up(bytes, 64)); }
+};
+
 // Takes the distinct codes in order, and makes room for their ranks.
-void set_values(Column& column, const std::vector<Code>& distinct, Index rows) {
+void set_values(Column& column, const std::vector<Code>& distinct, Index rows, Room& room) {
   const Index present = distinct.size() - (distinct.back() == kMissing);
   column.values.resize(std::max<Index>(present, 1));
   std::transform(distinct.begin(), distinct.begin() + present, column.values.begin(), float_of);
@@ -45,10 +52,10 @@ void set_values(Column& column, const std::vector<Code>& distinct, Index rows) {
     column.widest_tie = std::max(column.widest_tie, high - low);
   }
   column.code_bytes = distinct.size() <= 1 << 8 ? 1 : distinct.size() <= 1 << 16 ? 2 : 4;
-  column.stored.reserve(rows * column.code_bytes);
+  column.stored = room.take(rows * column.code_bytes);
 }
 
-bool rank_by_hashing(Column& column, const Code* codes, Index rows) {
+bool rank_by_hashing(Column& column, const Code* codes, Index rows, Room& room) {
   constexpr Code kEmpty = INT32_MIN;  // the bits of a NaN, which `code_of` never gives
   std::vector<Code> keys(1 << kTableBits, kEmpty), distinct;
   const auto slot_of = [&keys](Code code) {
@@ -63,7 +70,7 @@ bool rank_by_hashing(Column& column, const Code* codes, Index rows) {
     }
   }
   std::sort(distinct.begin(), distinct.end());
-  set_values(column, distinct, rows);
+  set_values(column, distinct, rows, room);
   uint16_t ranks[1 << kTableBits];
   for (size_t rank = 0; rank < distinct.size(); ++rank) ranks[slot_of(distinct[rank])] = rank;
   with_stored(column, [&](auto* stored) {
@@ -72,12 +79,12 @@ bool rank_by_hashing(Column& column, const Code* codes, Index rows) {
   return true;
 }
 
-void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sorter) {
+void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sorter, Room& room) {
   const Entry* sorted = sorter.sort(codes, rows, INT32_MIN, INT32_MAX);
   std::vector<Code> distinct{sorted[0].code};
   for (Index i = 1; i < rows; ++i)
     if (sorted[i].code != distinct.back()) distinct.push_back(sorted[i].code);
-  set_values(column, distinct, rows);
+  set_values(column, distinct, rows, room);
   with_stored(column, [&](auto* stored) {
     for (Index i = 0, rank = 0; i < rows; ++i) {
       rank += i > 0 && sorted[i].code != sorted[i - 1].code;
@@ -86,14 +93,14 @@ void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sort
   });
 }
 
-void prepare(Column& column, const Code* codes, Index rows, Effort effort, Sorter& sorter) {
+void prepare(Column& column, const Code* codes, Index rows, Effort effort, Sorter& sorter, Room& room) {
   const bool is_short = rows <= kFewValues;
-  if (effort >= Effort::kRankFewValues && !is_short && rank_by_hashing(column, codes, rows)) return;
+  if (effort >= Effort::kRankFewValues && !is_short && rank_by_hashing(column, codes, rows, room)) return;
   if (effort == Effort::kRank || (effort == Effort::kRankFewValues && is_short))
-    return rank_by_sorting(column, codes, rows, sorter);
+    return rank_by_sorting(column, codes, rows, sorter, room);
   column.code_bytes = sizeof(Code);
-  column.stored.reserve(rows * sizeof(Code));
-  std::memcpy(column.stored.data(), codes, rows * sizeof(Code));
+  column.stored = room.take(rows * sizeof(Code));
+  std::memcpy(column.stored, codes, rows * sizeof(Code));
 }
 
 }  // namespace
@@ -122,13 +129,14 @@ Span Column::gather(const uint32_t* rows, Index count, Code* codes) const {
   return span;
 }
 
-std::vector<Column> prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
+Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
                                     float resolution, bool allow_nan) {
-  std::vector<Column> columns;
+  Columns prepared;
+  std::vector<Column>& columns = prepared.each;
   columns.reserve(X.cols);
   for (Index j = 0; j < X.cols; ++j)
     columns.push_back({X.data + j * X.col_stride, X.row_stride, resolution, allow_nan});
-  if (effort == Effort::kNone) return columns;
+  if (effort == Effort::kNone) return prepared;
   if (effort == Effort::kRank && 8 * X.rows * X.cols > spare_bytes) effort = Effort::kRankFewValues;
   const Index most_bytes = 4 * (X.rows + (effort == Effort::kRank ? X.rows : std::min(X.rows, kFewValues)));
   const Index pitch = round_up(X.rows + kSlack, 32) + 16;
@@ -137,6 +145,7 @@ std::vector<Column> prepare_columns(Team& team, const Matrix<float>& X, Effort e
   Scratch<Code> scratch(team, group * pitch);
   // Each round takes the columns that are sure to fit, so the outcome does not depend on the threads.
   for (Index done = 0, taken; (taken = std::min(X.cols - done, spare_bytes / most_bytes)) > 0; done += taken) {
+    Room room{prepared.memory.emplace_back(taken * round_up(X.rows * sizeof(Code), 64)).data()};
     team.for_ranges(taken, group, [&](Index begin, Index end, int slot) {
       Code* codes = scratch[slot];
       for (Index top = 0; top < X.rows; top += 64)
@@ -144,12 +153,12 @@ std::vector<Column> prepare_columns(Team& team, const Matrix<float>& X, Effort e
           for (Index i = top; i < std::min(top + 64, X.rows); ++i)
             codes[(j - begin) * pitch + i] = code_of(X(i, done + j));
       for (Index j = begin; j < end; ++j)
-        prepare(columns[done + j], codes + (j - begin) * pitch, X.rows, effort, sorters[slot]);
+        prepare(columns[done + j], codes + (j - begin) * pitch, X.rows, effort, sorters[slot], room);
     });
     for (Index j = done; j < done + taken; ++j)
       spare_bytes -= X.rows * columns[j].code_bytes + columns[j].values.size() * sizeof(float);
   }
-  return columns;
+  return prepared;
 }
 
 }  // namespace uxl::trees

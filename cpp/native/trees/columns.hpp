@@ -38,15 +38,20 @@ struct Column {
   int code_bytes = 0;
   Code missing_code = kMissing;
   Index widest_tie = UINT32_MAX;
-  Buffer<uint8_t> stored = {};
+  uint8_t* stored = nullptr;
   std::vector<float> values = {};
 };
 
 // How much preparation the fit will repay.
 enum class Effort { kNone, kCopy, kRankFewValues, kRank };
 
+struct Columns {
+  std::vector<Column> each;
+  std::vector<Buffer<uint8_t>> memory;  // a few large blocks, which huge pages can back
+};
+
 // Columns past `spare_bytes` stay in X, which must outlive the result.
-std::vector<Column> prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
+Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
                                     float resolution, bool allow_nan);
 
 }  // namespace uxl::trees

@@ -24,7 +24,7 @@ struct Table {
   }
 
   Strided<float> X;
-  std::vector<Column> columns;
+  Columns columns;
   bool may_be_ranked;
   std::atomic<bool> abandoned = false;
 };
@@ -80,7 +80,7 @@ class Grower {
     require(criterion >= 0 && criterion <= int(Criterion::kFriedman) && outputs > 0 && min_leaf > 0 &&
                 classes > 0 && classes <= 1 << 30 && !(at_random && table_.may_be_ranked),
             "a setting is out of range");
-    problem_ = {Criterion(criterion), at_random, std::min<Index>(max_features, table_.columns.size()),
+    problem_ = {Criterion(criterion), at_random, std::min<Index>(max_features, table_.columns.each.size()),
                 max_depth, max_leaves, min_split, std::min(min_leaf, rows), min_weight, min_decrease,
                 Y.data(), outputs, classes};
     require(problem_.classifies() || classes == 1, "a regression has no classes");
@@ -156,8 +156,10 @@ class Grower {
   void draft(uint32_t start, uint32_t count, uint32_t depth, uint32_t constants) {
     const size_t at = drafts_.size() * problem_.channels();
     if (totals_.size() < at + problem_.channels()) totals_.resize(at + problem_.channels() + 4096);
-    const Summary summary = Search::summarise(problem_, rows_at(start, count, depth), &totals_[at]);
-    drafts_.push_back({summary, start, count, depth, constants});
+    Draft& node = drafts_.emplace_back();
+    __builtin_prefetch(&node + 16, 1);
+    node.start = start, node.count = count, node.depth = depth, node.constants = constants;
+    node.summary = Search::summarise(problem_, rows_at(start, count, depth), &totals_[at]);
   }
 
   double improvement(Index parent, Index children) const {
@@ -177,7 +179,8 @@ class Grower {
   double visit(const Watch& watch, Splitter<Search>& splitter, uint32_t id) {
     drafts_[id].number = order_.size();
     order_.push_back(id);
-    const Draft node = drafts_[id];
+    if (drafts_.capacity() < drafts_.size() + 2) drafts_.reserve(2 * drafts_.size() + 2);
+    Draft& node = drafts_[id];
     if (node.depth >= problem_.max_depth || node.count < std::max(problem_.min_split, 2 * problem_.min_leaf) ||
         node.summary.weight < 2 * problem_.min_weight || node.summary.impurity <= kEpsilon)
       return 0;
@@ -186,7 +189,7 @@ class Grower {
     rows.totals = &totals_[id * problem_.channels()], rows.summary = node.summary;
     rows.reach = Search::reach(problem_, rows);
     Index constants = problem_.max_leaves > 0 ? 0 : node.constants;
-    const Split split = splitter.find(watch, rows, constants);
+    const Split& split = splitter.find(watch, rows, constants);
     if (split.feature < 0) return 0;
     partition(levels_[node.depth % 2], levels_[1 - node.depth % 2], node.start, node.count, splitter.codes(),
               split.cut.code, split.left_count);
@@ -195,15 +198,14 @@ class Grower {
     draft<Search>(node.start + split.left_count, node.count - split.left_count, node.depth + 1, constants);
     const double gain = improvement(id, children);
     if (gain + kEpsilon < problem_.min_decrease) return 0;
-    Draft& parent = drafts_[id];
-    parent.children = children, parent.feature = split.feature;
-    parent.threshold = split.threshold, parent.missing_left = split.missing_left;
+    node.children = children, node.feature = split.feature;
+    node.threshold = split.threshold, node.missing_left = split.missing_left;
     return gain;
   }
 
   template <class Search>
   void build(const Watch& watch, Splitter<Search>& splitter, Index count, uint32_t seed, bool shares_nodes) {
-    splitter.start(table_.columns, problem_, seed, shares_nodes);
+    splitter.start(table_.columns.each, problem_, seed, shares_nodes);
     draft<Search>(0, count, 0, 0);
     if (problem_.max_leaves <= 0) {
       for (std::vector<uint32_t> waiting{0}; !waiting.empty();) {

@@ -9,15 +9,17 @@ namespace uxl::trees {
 class ScalarSearch {
   using V = Vec<double>;
   static constexpr Index kWidth = kLanes<double>;
-  static constexpr Index kMostCompared = 16, kFewestPruned = 192, kMostBins = 2048;
+  static constexpr Index kFewestPruned = 192, kMostBins = 2048;
 
  public:
+  static constexpr bool kGoesAbreast = true;
+
   static bool serves(const Problem& problem) {
     return problem.outputs == 1 &&
            (!problem.classifies() || (problem.criterion == Criterion::kGini && problem.classes == 2));
   }
 
-  static Summary summarise(const Problem& problem, const Rows& rows, double* totals) {
+  static UXL_INLINE Summary summarise(const Problem& problem, const Rows& rows, double* totals) {
     V weights{}, sums{}, squared{};
     for (Index i = 0; i < rows.count; i += kWidth) {
       const auto inside = lane_numbers<double>() < double(rows.count - i);
@@ -50,7 +52,6 @@ class ScalarSearch {
   // The first of the best cuts, if it scores above `floor`.
   Cut best(const Keys& keys, double floor) {
     const Index count = rows_.count;
-    if (count <= kMostCompared) return by_comparing(keys, floor);
     if (keys.span() <= std::min(count < kFewestPruned ? 3 * count : count, 2 * kMostBins))
       return by_histogram(keys, floor);
     return count < kFewestPruned ? by_sorting(keys, floor) : by_pruning(keys, floor);
@@ -69,6 +70,31 @@ class ScalarSearch {
     }
     if (!allows(Index(fold(counts, kSum)))) return -kInfinity<double>;
     return scores(fold(weights, kSum), fold(sums, kSum));
+  }
+
+  // For a few rows, a lane takes a column: `codes` has a vector for each row. This scores one cut in each.
+  UXL_INLINE V score_abreast(const V* codes, V cut) const {
+    V weights{}, sums{}, counts{};
+    for (Index i = 0; i < rows_.count; ++i) {
+      const auto left = codes[i] <= cut;
+      weights = left ? weights + rows_.w[i] : weights;
+      sums = left ? sums + rows_.w[i] * rows_.y[i] : sums;
+      counts = left ? counts + 1 : counts;
+    }
+    const auto allowed = min(counts, double(rows_.count) - counts) >= double(min_leaf_);
+    return allowed ? scores(weights, sums) : splat(-kInfinity<double>);
+  }
+
+  // The best score in each lane, and its lowest cut. Every row's code is tried, and nothing is sorted.
+  UXL_INLINE V best_abreast(const V* codes, V& cut) const {
+    V top = splat(-kInfinity<double>);
+    cut = V{};
+    for (Index i = 0; i < rows_.count; ++i) {
+      const V score = score_abreast(codes, codes[i]);
+      cut = score > top ? codes[i] : score == top ? min(cut, codes[i]) : cut;
+      top = max(top, score);
+    }
+    return top;
   }
 
  private:
@@ -97,33 +123,6 @@ class ScalarSearch {
   double gain_of(double score) const {
     if (criterion_ == Criterion::kGini) return (score + weight_ * rows_.summary.impurity) / 2;
     return criterion_ == Criterion::kSquaredError ? score - sum_ * sum_ / weight_ : score / weight_;
-  }
-
-  // Each lane cuts at one row's code, and sums the rows that are not above it. Nothing is sorted.
-  Cut by_comparing(const Keys& keys, double floor) const {
-    const Index count = rows_.count;
-    double codes[kMostCompared], found[kMostCompared];
-    for (Index i = 0; i < count; ++i) codes[i] = keys.codes[i];
-    V top = splat(floor);
-    for (Index i = 0; i < count; i += kWidth) {
-      const V cut = lane_numbers<double>() < double(count - i) ? load_as<double>(keys.codes + i)
-                                                               : splat(-kInfinity<double>);
-      V weights{}, sums{}, counts{};
-      for (Index j = 0; j < count; ++j) {
-        const auto left = codes[j] <= cut;
-        weights = left ? weights + rows_.w[j] : weights;
-        sums = left ? sums + rows_.w[j] * rows_.y[j] : sums;
-        counts = left ? counts + 1 : counts;
-      }
-      const V score = min(counts, double(count) - counts) >= double(min_leaf_) ? scores(weights, sums)
-                                                                               : splat(-kInfinity<double>);
-      store(found + i, score);
-      top = max(top, score);
-    }
-    if (!any_above(top, floor)) return {};
-    Cut cut{fold(top, kGreatest), INT32_MAX};
-    for (Index i = 0; i < count; ++i) cut.code = min(cut.code, found[i] == cut.score ? keys.codes[i] : INT32_MAX);
-    return cut;
   }
 
   static bool any_above(V scores, double floor) {

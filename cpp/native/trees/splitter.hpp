@@ -43,14 +43,14 @@ class Splitter {
 
   // `constants` counts the columns known to be constant, and grows by those found here. If there is a
   // split, the rows that go left are those whose `codes()` are at most its cut.
-  Split find(const Watch& watch, const Rows& rows, Index& constants) {
+  const Split& find(const Watch& watch, const Rows& rows, Index& constants) {
     best_ = {};
-    best_codes_.reserve(rows.count + kSlack);
+    best_codes_.reserve(std::max(rows.count, kMostRowsAbreast) + kSlack);
     workers_[0].enter(*problem_, rows);
     if (shares_nodes_ && !problem_->at_random && rows.count >= kFewestShared &&
         rows.count * problem_->max_features >= 8 * kFewestShared)
       search_together(watch, rows, constants);
-    else
+    else if (!search_abreast(rows, constants))
       search_in_turn(watch, rows, constants);
     if (best_.feature >= 0) settle(rows.count);
     return best_;
@@ -59,7 +59,7 @@ class Splitter {
   const Code* codes() const { return best_codes_.data(); }
 
  private:
-  static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16;
+  static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16, kMostRowsAbreast = 48;
 
   struct Worker {
     Search search;
@@ -68,7 +68,7 @@ class Splitter {
 
     void enter(const Problem& problem, const Rows& rows) {
       search.enter(problem, rows);
-      codes.reserve(rows.count + kSlack);
+      codes.reserve(std::max(rows.count, kMostRowsAbreast) + kSlack);
     }
 
     // The codes, with the missing ones just outside the span on one side.
@@ -81,7 +81,7 @@ class Splitter {
 
     // A cut between values that are too close is rare, so it is looked for afterwards. The search is
     // then repeated with each chain of close values given one code.
-    Cut best_cut(const Column& column, Keys keys, const Span& span, Index count, double floor) {
+    Cut best_cut(const Column& column, const Keys& keys, const Span& span, Index count, double floor) {
       const Cut cut = search.best(keys, floor);
       if (!(cut.score > floor) || !column.widest_tie) return cut;
       const auto tied = [&](Code low, Code high) {
@@ -90,12 +90,12 @@ class Splitter {
       if (const Sides sides = sides_of(keys.codes, count, cut.code); !tied(sides.below, sides.above)) return cut;
       const Entry* sorted = sorter.sort(keys.codes, count, keys.lowest, keys.highest);
       merged.reserve(count + kSlack);
-      keys.codes = merged.data(), keys.lowest = keys.highest;
+      Code lowest = keys.highest;
       for (Index i = count - 1; i >= 0; --i) {
-        if (i + 1 < count && !tied(sorted[i].code, sorted[i + 1].code)) keys.lowest = sorted[i].code;
-        merged[sorted[i].index] = keys.lowest;
+        if (i + 1 < count && !tied(sorted[i].code, sorted[i + 1].code)) lowest = sorted[i].code;
+        merged[sorted[i].index] = lowest;
       }
-      return keys.lowest == keys.highest ? Cut{} : search.best(keys, floor);
+      return lowest == keys.highest ? Cut{} : search.best({merged.data(), lowest, keys.highest, keys.are_floats}, floor);
     }
 
     Split best_split(const Column& column, Index feature, const Span& span, Index count, double floor) {
@@ -142,29 +142,101 @@ class Splitter {
   }
 
   // Columns are never ranked for random splits.
-  Split random_split(Worker& worker, Index feature, const Span& span, Index count) {
+  UXL_INLINE double random_threshold(const Span& span) {
     const double low = float_of(span.lowest), high = float_of(span.highest);
-    double threshold = (high - low) * random_bits() / INT32_MAX + low;
+    const double threshold = (high - low) * random_bits() / INT32_MAX + low;
+    return threshold == high ? low : threshold;
+  }
+
+  Split random_split(Worker& worker, Index feature, const Span& span, Index count) {
+    const double threshold = random_threshold(span);
     const bool missing_left = span.missing && random_bits() % 2;
-    if (threshold == high) threshold = low;
     const Code cut = std::min(code_of(round_down(threshold)), span.highest);
     const Code* codes = span.missing ? worker.place_missing(span, count, missing_left) : worker.codes.data();
     return {{worker.search.score(codes, cut), cut}, feature, span, missing_left, threshold};
   }
 
-  void search_in_turn(const Watch& watch, const Rows& rows, Index& constants) {
+  // The first worker holds the column's codes.
+  void try_column(Index feature, const Span& span, Index count) {
     Worker& worker = workers_[0];
+    const Split split = problem_->at_random
+                            ? random_split(worker, feature, span, count)
+                            : worker.best_split(columns_[feature], feature, span, count, best_.cut.score);
+    if (split.cut.score > best_.cut.score) best_ = split, std::swap(worker.codes, best_codes_);
+  }
+
+  void search_in_turn(const Watch& watch, const Rows& rows, Index& constants) {
     draw_features(constants, [&](Index feature) {
       if (rows.count >= kFewestWatched) watch.check();
-      const Column& column = columns_[feature];
-      const Span span = column.gather(rows.ids, rows.count, worker.codes.data());
-      if (column.is_constant(span, rows.count)) return false;
-      const Split split = problem_->at_random
-                              ? random_split(worker, feature, span, rows.count)
-                              : worker.best_split(column, feature, span, rows.count, best_.cut.score);
-      if (split.cut.score > best_.cut.score) best_ = split, std::swap(worker.codes, best_codes_);
+      const Span span = columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data());
+      if (columns_[feature].is_constant(span, rows.count)) return false;
+      try_column(feature, span, rows.count);
       return true;
     });
+  }
+
+  // Columns of a small node, waiting to be scored in the lanes of a vector.
+  struct Batch {
+    Vec<double> by_row[kMostRowsAbreast], thresholds;
+    Code codes[kLanes<double>][kMostRowsAbreast + kSlack];
+    uint32_t features[kLanes<double>];
+  };
+
+  // Most nodes are tiny, and one column at a time would leave them waiting on each division.
+  bool search_abreast(const Rows& rows, Index& constants) {
+    if constexpr (Search::kGoesAbreast) {
+      const Index count = rows.count, lanes = std::min<Index>(problem_->max_features, kLanes<double>);
+      if (count > (problem_->at_random ? 6 * std::max<Index>(lanes, 3) : 4 + 3 * lanes)) return false;
+      Index size = 0;
+      draw_features(constants, [&](Index feature) __attribute__((always_inline)) {
+        Code* codes = batch_.codes[size];
+        const Span span = columns_[feature].gather(rows.ids, count, codes);
+        if (columns_[feature].is_constant(span, count)) return false;
+        if (span.missing) {
+          score_batch(rows, std::exchange(size, 0));
+          std::copy_n(codes, count, workers_[0].codes.data());
+          try_column(feature, span, count);
+          return true;
+        }
+        double* lane = reinterpret_cast<double*>(batch_.by_row) + size;
+        if (problem_->at_random) {
+          batch_.thresholds[size] = random_threshold(span);
+          for (Index i = 0; i < count; ++i) lane[i * kLanes<double>] = float_of(codes[i]);
+        } else {
+          for (Index i = 0; i < count; ++i) lane[i * kLanes<double>] = codes[i];
+        }
+        batch_.features[size] = feature;
+        if (++size == kLanes<double>) score_batch(rows, std::exchange(size, 0));
+        return true;
+      });
+      score_batch(rows, size);
+    }
+    return Search::kGoesAbreast;
+  }
+
+  void score_batch(const Rows& rows, Index size) {
+    if (size == 0) return;
+    const Search& search = workers_[0].search;
+    Vec<double> cuts = batch_.thresholds;
+    Vec<double> scores = problem_->at_random ? search.score_abreast(batch_.by_row, cuts)
+                                             : search.best_abreast(batch_.by_row, cuts);
+    scores = max(splat(-kInfinity<double>), lane_numbers<double>() < double(size) ? scores : splat(-kInfinity<double>));
+    const double top = fold(scores, kGreatest);
+    if (!(top > best_.cut.score)) return;
+    const int lane = std::countr_zero(lanes_at_least(scores, splat(top)));
+    const Column& column = columns_[batch_.features[lane]];
+    const Code cut = problem_->at_random ? code_of(round_down(cuts[lane])) : Code(cuts[lane]);
+    if (!problem_->at_random && column.widest_tie) {
+      if (const Sides sides = sides_of(batch_.codes[lane], rows.count, cut); column.tied(sides.below, sides.above)) {
+        for (Index i = 0; i < size; ++i) {
+          const Index feature = batch_.features[i];
+          try_column(feature, columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data()), rows.count);
+        }
+        return;
+      }
+    }
+    best_ = {{top, cut}, batch_.features[lane], {}, false, cuts[lane]};
+    std::memcpy(best_codes_.data(), batch_.codes[lane], kMostRowsAbreast * sizeof(Code));
   }
 
   // The floor rises only between two fixed waves, so no sum depends on which thread finishes first.
@@ -215,6 +287,7 @@ class Splitter {
   std::vector<uint32_t> features_, constant_;
   std::vector<Worker> workers_;
   Split best_;
+  Batch batch_{};
   Buffer<Code> best_codes_;
 };
 

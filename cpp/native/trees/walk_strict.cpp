@@ -14,6 +14,7 @@ constexpr int kHasNan = 1, kHasInfinity = 2;
 constexpr Index kBatchNodes = 1 << 19, kRangeBytes = 1 << 19;
 // Repacking pays from one row for every so many nodes, and never for a handful of rows.
 constexpr Index kNodesPerRow = 16, kFewestRepacked = 24;
+constexpr Index kColumnsPerTree = 8;
 
 // The memory of contiguous arrays. The buffer protocol, unlike nanobind's arrays, admits records.
 class Borrowed {
@@ -56,14 +57,19 @@ int unusual_values(const Real* values, Index count) {
   return nan * kHasNan | infinity * kHasInfinity;
 }
 
-template <class Real>
-using Copier = std::function<void(Index first, const Matrix<Real>& block)>;
 using Receiver = std::function<void(Index tree, Index first, Index count, const int32_t* leaves)>;
 
-// Fills a block, which is contiguous along one axis, from the rows of X that start at `first`.
+template <class Real>
+struct Source {
+  // Fills a block, which is contiguous along one axis, from the rows of X that start at `first`.
+  std::function<void(Index first, const Matrix<Real>& block)> copy;
+  // Has no data if every value must be read anyway, to be converted or inspected.
+  Matrix<Real> X;
+};
+
 template <class Real, class S>
-Copier<Real> copier(const Matrix<S>& X) {
-  return [X](Index first, const Matrix<Real>& block) {
+Source<Real> source(const Matrix<S>& X, bool inspect) {
+  const auto copy = [X](Index first, const Matrix<Real>& block) {
     Real* to = const_cast<Real*>(block.data);
     if (X.col_stride == 1 && block.col_stride == 1) {
       if (X.row_stride == X.cols) return void(std::copy_n(X.row(first), block.rows * X.cols, to));
@@ -75,22 +81,26 @@ Copier<Real> copier(const Matrix<S>& X) {
         for (Index i = top; i < std::min(top + 16, block.rows); ++i)
           to[i * block.row_stride + j * block.col_stride] = X(first + i, j);
   };
+  if constexpr (std::is_same_v<Real, S>)
+    if (!inspect) return {copy, X};
+  return {copy, {nullptr, X.rows, X.cols, 0, 0}};
 }
 
 template <class Record, class Real = typename Record::Real>
-int walk(const std::vector<Tree<Record>>& trees, Index rows, Index columns, const Copier<Real>& copy,
-         const Receiver& receive, int threads) {
+int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, const Receiver& receive, int threads) {
   using Small = SmallTree<Record>;
+  const Index rows = source.X.rows, columns = source.X.cols;
   require(columns > 0 && columns < 1 << 30, "X has no columns, or too many");
   const Index total = trees.size();
   const auto is_small = [](const Tree<Record>& tree) {
     return tree.count < 2 * Small::kMostLeaves && !tree.set_count;
   };
-  // Tiles are transposed, which many columns make dearer than the walks.
-  const bool tiled = rows >= kFewestRepacked && columns <= 16 * (total + 1) &&
-                     std::all_of(trees.begin(), trees.end(), is_small);
+  // With many columns, copying a row costs more than its walks, and transposing it more again.
+  const bool is_wide = columns > kColumnsPerTree * total, uncopied = is_wide && source.X.data;
+  const bool tiled = rows >= kFewestRepacked && !is_wide && std::all_of(trees.begin(), trees.end(), is_small);
+  const bool may_repack = rows >= kFewestRepacked && (!uncopied || source.X.col_stride == 1);
   Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
-  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns, 16, 1 << 14);
+  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns, uncopied ? 512 : 16, 1 << 14);
   const Index even = ceil_div(rows, round_up(ceil_div(std::max<Index>(rows, 1), most), team.size()));
   const Index range = tiled ? std::min(round_up(even, Small::kRows), 16 * Small::kRows) : even;
   const Index block_rows = tiled ? Small::kRows : range;
@@ -102,7 +112,7 @@ int walk(const std::vector<Tree<Record>>& trees, Index rows, Index columns, cons
   std::atomic<int> seen = 0;
 
   for (Index first = 0, last = 0; first < total && rows; first = last) {
-    const auto repays = [&](Index t) { return rows >= kFewestRepacked && rows * kNodesPerRow >= trees[t].count; };
+    const auto repays = [&](Index t) { return may_repack && rows * kNodesPerRow >= trees[t].count; };
     Index nodes = 0;
     for (; last < total && (nodes < kBatchNodes || (last - first) % team.size()); ++last)
       nodes += repays(last) ? trees[last].count + 64 : 0;
@@ -134,12 +144,14 @@ int walk(const std::vector<Tree<Record>>& trees, Index rows, Index columns, cons
       }
     };
     team.for_ranges(rows, range, [&](Index begin, Index end, int slot) {
+      if (uncopied)
+        return through_batch(begin, {source.X.row(begin), end - begin, columns, source.X.row_stride, source.X.col_stride}, true);
       Real* values = blocks[slot];
       for (Index top = begin; top < end; top += block_rows) {
         const Index count = std::min(block_rows, end - top), size = (tiled ? block_rows : count) * columns;
         const Matrix<Real> block{values, count, columns, tiled ? 1 : columns, tiled ? block_rows : 1};
         if (count * columns < size) std::fill_n(values, size, 0);
-        copy(top, block);
+        source.copy(top, block);
         const int unusual = unusual_values(values, size);
         if (unusual) seen |= unusual;
         through_batch(top, block, unusual & kHasNan);
@@ -151,21 +163,21 @@ int walk(const std::vector<Tree<Record>>& trees, Index rows, Index columns, cons
 
 using Sums = nb::ndarray<double, nb::ndim<2>, nb::device::cpu>;
 
-// Each function returns the bits for what X holds.
+// Given `inspect`, each function returns the bits for what X holds.
 template <class S>
-int tree_leaves(Strided<S> X_array, nb::list nodes, Out<int64_t, 2> out, int threads) {
+int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2> out, int threads) {
   const Matrix<S> X = matrix(X_array);
   require_shape(out, "out", nodes.size(), X.rows);
   Borrowed borrowed;
   const Receiver receive = [to = out.data(), &X](Index tree, Index first, Index count, const int32_t* leaves) {
     std::copy_n(leaves, count, to + tree * X.rows + first);
   };
-  return walk(borrowed.trees<Node>(nodes), X.rows, X.cols, copier<float>(X), receive, threads);
+  return walk(borrowed.trees<Node>(nodes), source<float>(X, inspect), receive, threads);
 }
 
 // A leaf has `width` values. The trees take turns over the groups of that many columns of `out`.
 template <class S>
-int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, Out<double, 2> out,
+int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, bool inspect, Out<double, 2> out,
               int threads) {
   const Matrix<S> X = matrix(X_array);
   const Index pitch = out.shape(1);
@@ -189,7 +201,7 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
     : width == 2 ? add(std::integral_constant<Index, 2>())
                  : add(width);
   };
-  return walk(trees, X.rows, X.cols, copier<float>(X), receive, threads);
+  return walk(trees, source<float>(X, inspect), receive, threads);
 }
 
 // `known` has a set for each column, or is empty. The trees take turns over the columns of `out`.
@@ -212,7 +224,7 @@ int boosted_sums(Strided<double> X_array, nb::list nodes, nb::list sets, In<uint
     const Index step = row_stride;
     _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) to[i * step] += from[leaves[i]].value;
   };
-  return walk(trees, X.rows, X.cols, copier<double>(X), receive, threads);
+  return walk(trees, source<double>(X, false), receive, threads);
 }
 
 const Binding binding([](nb::module_& module) {

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -80,9 +80,9 @@ class _Grower:
 
     def grow_each(self, count: int, plan: Callable[[int], Plan], keep: Callable[[int, Tree], None]) -> None:
         """The threads are Python's, since `plan` and `keep` are Python."""
-        waiting = deque(range(count))
+        waiting, errors = deque(range(count)), list[BaseException]()
 
-        def work() -> None:
+        def grow_waiting() -> None:
             grower, memory = kernels().TreeGrower(self._table), np.empty(0)
 
             def room(size: int) -> Array:
@@ -91,24 +91,35 @@ class _Grower:
                     memory = np.empty(size + size // 8)
                 return memory[:size]
 
-            while True:
+            while not errors:
                 try:
                     index = waiting.popleft()
                 except IndexError:
                     return
                 keep(index, self._grow(grower, plan(index), room, alone=False))
 
-        threads = 1 if self._is_small else min(self._threads, count)
-        if threads == 1:
-            return work()
-        with ThreadPoolExecutor(threads) as pool:
+        def guarded(action: Callable[[], None]) -> None:
             try:
-                for finished in as_completed([pool.submit(work) for _ in range(threads)]):
-                    finished.result()
-            except BaseException:
-                waiting.clear()
+                action()
+            except BaseException as error:
+                errors.append(error)
                 self._table.abandon()
-                raise
+
+        helpers = []
+
+        def start_and_work() -> None:
+            with suppress(RuntimeError):  # no more threads can be started
+                for _ in range(0 if self._is_small else min(self._threads, count) - 1):
+                    helper = threading.Thread(target=guarded, args=(grow_waiting,))
+                    helper.start()
+                    helpers.append(helper)
+            grow_waiting()
+
+        guarded(start_and_work)
+        for helper in helpers:
+            guarded(helper.join)
+        if errors:
+            raise next((error for error in errors if not isinstance(error, Exception)), errors[0])
 
 
 def _check_values(found: int, allow_nan: bool, allow_infinity: bool) -> None:
@@ -118,7 +129,8 @@ def _check_values(found: int, allow_nan: bool, allow_infinity: bool) -> None:
 
 def tree_leaves(X: Array, nodes: list[Array], *, allow_nan: bool, allow_infinity: bool) -> Array:
     out = np.empty((len(nodes), len(X)), np.int64)
-    _check_values(kernels().tree_leaves(X, nodes, out, thread_budget()), allow_nan, allow_infinity)
+    found = kernels().tree_leaves(X, nodes, not (allow_nan and allow_infinity), out, thread_budget())
+    _check_values(found, allow_nan, allow_infinity)
     return out
 
 
@@ -133,7 +145,8 @@ def tree_sums(
     allow_infinity: bool,
 ) -> Array:
     out, width = packed(start), math.prod(values[0].shape[1:])
-    found = kernels().tree_sums(X, nodes, values, width, scale, out, thread_budget())
+    inspect = not (allow_nan and allow_infinity)
+    found = kernels().tree_sums(X, nodes, values, width, scale, inspect, out, thread_budget())
     _check_values(found, allow_nan, allow_infinity)
     return out
 

@@ -55,7 +55,7 @@ def _grower(model: Any, tree: Any, X: Array, stage: int) -> Grower:
 
 def _quick_to_apply(tree: Any, X: Array) -> Any:
     """The tree as the line search sees it."""
-    if X.shape[1] > walking.COLUMNS_PER_STEP * tree.max_depth or not X.flags.aligned:
+    if len(X) < walking.FEWEST_UNCHECKED_ROWS or not X.flags.aligned:
         return tree
     leaves = tree_leaves(X, stock_trees.arrays([tree])[0], allow_nan=True, allow_infinity=True)[0]
     return SimpleNamespace(apply=lambda X: leaves, children_left=tree.children_left, value=tree.value)
@@ -83,7 +83,7 @@ def _fit_stage(
             criterion=stock.stage_criterion(model), random_state=random_state, **parameters
         )
         grower, counts = _grower(model, tree, X, i), growing.describe(tree, X.shape[1], 1)
-        plan = Plan(residual[:, None], 1, weights, stock_trees.splitter_seed(random_state))
+        plan = Plan(residual[:, None], 1, weights.astype(np.float64, copy=False), stock_trees.splitter_seed(random_state))
         growing.plant(tree, counts, grower.grow(plan))
         seen = _quick_to_apply(tree.tree_, X)
         stock.update_leaves(model, seen, X, y, residual, raw_predictions, weights, sample_mask, column)

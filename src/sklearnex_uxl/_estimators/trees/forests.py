@@ -21,7 +21,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
-from sklearnex_uxl._dispatch.outline import shape_of
+from sklearnex_uxl._dispatch.outline import shape_of, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.trees import growing, walking
@@ -34,6 +34,10 @@ from sklearnex_uxl._stock.validation import check_sample_weight
 # There is no size threshold: `python -m benchmarks.sweep -k RandomForest -k ExtraTrees` shows a gain at
 # every size, since stock spends longer on each tree's Python than a small tree takes to grow or walk.
 
+# A sparse query is made dense, which may take this many values.
+MOST_MADE_DENSE = 1 << 22
+_SPARSE_COLUMNS_PER_TREE = 32
+
 
 def _kinds(model: Any) -> frozenset[type]:
     return stock_trees.CLASSIFIERS if isinstance(model, ClassifierMixin) else stock_trees.REGRESSORS
@@ -43,14 +47,16 @@ def _kept(model: Any) -> list[Any]:
     return getattr(model, "estimators_", []) if model.warm_start else []
 
 
-def _require_quiet(model: Any) -> None:
+def _require_plain_jobs(model: Any) -> None:
+    if model.n_jobs == 0:
+        raise BadInput("n_jobs is zero")
     if model.verbose:
         raise Declined("verbose prints joblib's own log")
 
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     shape_of(X)
-    _require_quiet(model)
+    _require_plain_jobs(model)
     if type(model.estimator) not in _kinds(model):
         raise Declined("the forest has its own kind of tree")
     if not model.bootstrap and (model.oob_score or model.max_samples is not None):
@@ -63,6 +69,9 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
 
 def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) -> list[Any]:
     blank, source, kept = stock.blank_tree(model), inputs.random_source(model.random_state), len(_kept(model))
+    growing.growth_task(blank, X, blank.criterion, blank.splitter, weighted=False)
+    if getattr(blank, "class_weight", None) is not None:
+        raise Declined("the forest's trees have class weights of their own")
     has_nan = growing.check_values(blank, X)
     seeds = stock.tree_seeds(source, model.n_estimators)[kept:]
     trees = [copy.copy(blank) for _ in seeds]
@@ -126,16 +135,21 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
 
 def _check_query(operation: str, model: Any, X: Any) -> Task:
-    shape_of(X)
-    walking.fitted(model, "estimators_")
-    _require_quiet(model)
+    (rows, columns), trees = shape_of(X, sparse=True), len(walking.fitted(model, "estimators_"))
+    if issparse(X):
+        if X.format != "csr" or X.indices.dtype != np.int32 or not X.has_canonical_format:
+            raise Declined("sparse input must be CSR, with sorted 32-bit indices")
+        if rows * columns > MOST_MADE_DENSE:
+            raise Declined("this sparse input is too large to make dense")
+        worth(rows <= trees or columns <= _SPARSE_COLUMNS_PER_TREE * trees, "so few trees read sparse rows faster")
+    _require_plain_jobs(model)
     return walking.query_task(operation, X)
 
 
 def _query_parts(model: Any, X: Any) -> tuple[Array, list[Any], dict[str, bool]]:
     rows = walking.query_rows(model, X)
     trees = walking.trees_of(model.estimators_, _kinds(model), rows.shape[1])
-    allow_nan = stock_trees.accepts_nan(model.estimators_[0], rows)
+    allow_nan = stock_trees.accepts_nan(model.estimators_[0], X)
     return rows, trees, {"allow_nan": allow_nan, "allow_infinity": False}
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from sklearnex_uxl._dispatch.outline import shape_of, task, worth
+from sklearnex_uxl._dispatch.outline import shape_of, task
 from sklearnex_uxl._dispatch.override import Override, Seam
-from sklearnex_uxl._estimators.trees import walking
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.trees import BOOSTED_NODE, boosted_sums
 from sklearnex_uxl._stock import ensembles as stock
@@ -17,15 +16,11 @@ from sklearnex_uxl._stock import ensembles as stock
 if stock.PREDICTOR_RECORD_DTYPE != BOOSTED_NODE:
     raise ImportError("its histogram trees have another layout")
 
-_USUAL_STEPS = 5
-
 
 def _check_query(model: Any, X: Any) -> Task:
-    _, columns = shape_of(X)
-    if not (iterations := stock.predictors(model)):
+    shape_of(X)
+    if not stock.predictors(model):
         raise BadInput("the model is not fitted")
-    steps = _USUAL_STEPS * len(iterations) * len(iterations[0])
-    worth(columns <= walking.COLUMNS_PER_STEP * steps, "so few trees read too little of each row")
     return task("boosted_sums", X)._replace(dtype="float64")
 
 

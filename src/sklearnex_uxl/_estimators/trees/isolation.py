@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import IsolationForest
 
-from sklearnex_uxl._dispatch.outline import shape_of, worth
+from sklearnex_uxl._dispatch.outline import shape_of
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.trees import walking
@@ -16,12 +16,9 @@ from sklearnex_uxl._operations.trees import tree_sums
 from sklearnex_uxl._stock import ensembles as stock
 from sklearnex_uxl._stock import trees as stock_trees
 
-_USUAL_STEPS = 8
 
-
-def _task(model: Any, X: Any, trees: int) -> Task:
-    _, columns = shape_of(X)
-    worth(columns <= walking.COLUMNS_PER_STEP * _USUAL_STEPS * trees, "so few trees read too little of each row")
+def _task(model: Any, X: Any) -> Task:
+    shape_of(X)
     if model.verbose:
         raise Declined("verbose prints joblib's own log")
     return walking.query_task("tree_sums", X)
@@ -30,11 +27,12 @@ def _task(model: Any, X: Any, trees: int) -> Task:
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     if model.contamination == "auto":
         raise Declined("only scoring is accelerated, and with contamination='auto' the fit scores no rows")
-    return _task(model, X, model.n_estimators)
+    return _task(model, X)
 
 
 def _check_query(model: Any, X: Any) -> Task:
-    return _task(model, X, len(walking.fitted(model, "estimators_")))
+    walking.fitted(model, "estimators_")
+    return _task(model, X)
 
 
 def _in_columns_of_x(nodes: Array, subset: Array) -> Array:

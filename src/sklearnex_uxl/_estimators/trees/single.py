@@ -20,9 +20,9 @@ from sklearnex_uxl._operations.trees import Plan, tree_leaves, tree_sums
 from sklearnex_uxl._stock import trees as stock
 from sklearnex_uxl._stock.validation import check_sample_weight
 
-# Set by `python -m benchmarks.sweep -k DecisionTree`. They count values of X, and rows.
-SMALLEST_FIT = 1_000
-FEWEST_UNCHECKED_ROWS = 2_000
+# Set by `python -m benchmarks.sweep -k DecisionTree`. The first counts values of X.
+SMALLEST_FIT = 3_000
+FEWEST_ROWS = 60
 
 
 def _require_ready(X: Any) -> None:
@@ -32,7 +32,7 @@ def _require_ready(X: Any) -> None:
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_FIT)
+    worth(rows * columns >= SMALLEST_FIT and rows >= FEWEST_ROWS)
     if not check_input:
         _require_ready(X)
         # As in IsolationForest, where a tree sees a few hundred rows and compares no splits.
@@ -80,10 +80,10 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: boo
 
 
 def _check_query(operation: str, model: Any, X: Any, check_input: bool = True) -> Task:
-    rows, columns = shape_of(X)
+    rows, _ = shape_of(X)
     tree = walking.fitted(model, "tree_")
     if not check_input:
-        worth(rows >= FEWEST_UNCHECKED_ROWS and columns <= walking.COLUMNS_PER_STEP * tree.max_depth)
+        worth(rows >= walking.FEWEST_UNCHECKED_ROWS)
         _require_ready(X)
     if type(tree) is not stock.Tree:
         raise Declined("tree_ is not scikit-learn's")

@@ -6,15 +6,15 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from sklearnex_uxl._dispatch.outline import task
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._stock import trees as stock
 
-# Kernels read every value of a row. That pays up to this many columns for each step of the walks,
-# where stock itself reads only the values that it tests. Set by `python -m benchmarks.sweep -k predict`.
-COLUMNS_PER_STEP = 4
+# For one tree and an X that needs no validation. Set by `python -m benchmarks.sweep -k unchecked`.
+FEWEST_UNCHECKED_ROWS = 12_000
 
 
 def query_task(operation: str, X: Any) -> Task:
@@ -29,6 +29,8 @@ def fitted(model: Any, name: str) -> Any:
 
 def query_rows(model: Any, X: Any) -> Array:
     """X as the kernels take it. They find NaN and infinity, and round float64 as stock would."""
+    if issparse(X):
+        X = X.toarray()
     is_ready = type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and X.flags.aligned
     if is_ready and X.shape[1] == model.n_features_in_:
         return X
