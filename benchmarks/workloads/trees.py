@@ -37,8 +37,12 @@ WORKLOADS = {
     "forest_continuous": lambda: supervised(
         ensemble.RandomForestClassifier(**_FOREST), *_continuous(60_000), 10_000, False
     ),
-    "forest_flights": lambda: supervised(ensemble.RandomForestRegressor(**_FOREST), *flights(150_000), 50_000),
-    "forest_fashion": lambda: supervised(ensemble.RandomForestClassifier(**_FOREST), *fashion(40_000), 15_000),
+    "forest_flights": lambda: supervised(
+        ensemble.RandomForestRegressor(**_FOREST), *flights(150_000), 50_000
+    ),
+    "forest_fashion": lambda: supervised(
+        ensemble.RandomForestClassifier(**_FOREST), *fashion(40_000), 15_000
+    ),
     "forest_one_row": _one_row_at_a_time,
     "extratrees_flights": lambda: supervised(
         ensemble.ExtraTreesClassifier(**_FOREST), *_late_flights(200_000), 50_000
@@ -47,7 +51,9 @@ WORKLOADS = {
         ensemble.ExtraTreesRegressor(**_FOREST), *regression(30_000, 20), 15_000
     ),
     "tree_fashion": lambda: supervised(tree.DecisionTreeClassifier(random_state=0), *fashion(20_000), 12_000),
-    "tree_flights": lambda: supervised(tree.DecisionTreeRegressor(random_state=0), *flights(320_000), 120_000),
+    "tree_flights": lambda: supervised(
+        tree.DecisionTreeRegressor(random_state=0), *flights(320_000), 120_000
+    ),
     "gradient_boosting_continuous": lambda: supervised(
         ensemble.GradientBoostingClassifier(n_estimators=50, random_state=0), *_continuous(60_000), 50_000
     ),
@@ -68,6 +74,7 @@ WORKLOADS = {
     ),
 }
 
+
 def _unchecked_predict() -> Any:
     """One tree's prediction as ensembles ask for it. Sweep it with ``--dtype float32 --columns 20``."""
     model = tree.DecisionTreeRegressor(max_depth=3).fit(*regression(1_000, 20))
@@ -78,11 +85,18 @@ _TEN = {"n_estimators": 10, "n_jobs": -1}
 
 SWEEPS = [
     Sweep("DecisionTreeClassifier", tree.DecisionTreeClassifier, ("fit", "predict")),
-    Sweep("DecisionTreeRegressor(stump)", partial(tree.DecisionTreeRegressor, max_depth=1), ("fit", "predict")),
+    Sweep(
+        "DecisionTreeRegressor(stump)", partial(tree.DecisionTreeRegressor, max_depth=1), ("fit", "predict")
+    ),
     Sweep("DecisionTree(unchecked)", _unchecked_predict, ("__call__",)),
     Sweep("RandomForestClassifier", partial(ensemble.RandomForestClassifier, **_TEN), ("fit", "predict")),
     Sweep("ExtraTreesRegressor", partial(ensemble.ExtraTreesRegressor, **_TEN), ("fit", "predict")),
-    Sweep("GradientBoosting", partial(ensemble.GradientBoostingRegressor, n_estimators=30), ("fit", "predict")),
+    Sweep(
+        "GradientBoosting", partial(ensemble.GradientBoostingRegressor, n_estimators=30), ("fit", "predict")
+    ),
+    Sweep(
+        "GradientBoosting(300)", partial(ensemble.GradientBoostingRegressor, n_estimators=300), ("predict",)
+    ),
     Sweep("HistGradientBoosting", partial(ensemble.HistGradientBoostingRegressor, max_iter=10), ("predict",)),
     Sweep("IsolationForest", partial(ensemble.IsolationForest, n_estimators=20), ("score_samples",)),
 ]

@@ -53,7 +53,9 @@ def forest_train(
     if classes and not (2 <= classes <= 2**16 and np.isin(targets, np.arange(classes)).all()):
         raise ValueError("classes must be 0, or 2 to 65536 with y holding whole numbers below it")
     if not (0 < features <= X.shape[1] and 0 < max_depth <= DEEPEST_TREE and 0 < trees <= 2**20):
-        raise ValueError(f"features must be 1 to {X.shape[1]}, max_depth 1 to {DEEPEST_TREE}, trees 1 to 2**20")
+        raise ValueError(
+            f"features must be 1 to {X.shape[1]}, max_depth 1 to {DEEPEST_TREE}, trees 1 to 2**20"
+        )
     if not (2 <= min_split < 2**31 and 1 <= min_leaf < 2**31 and 0 <= seed < 2**31):
         raise ValueError("min_split must be at least 2, min_leaf at least 1, and seed at least 0, in 31 bits")
     settings = extension().ForestSettings(
@@ -62,7 +64,10 @@ def forest_train(
     nodes = np.frombuffer(extension().forest_train(target(threads), X, targets, settings)).reshape(-1, 4)
     return [
         ForestTree(
-            tree[:, 0].astype(np.int64), tree[:, 1].astype(np.int64), tree[:, 2].copy(), tree[:, 3].astype(np.int64)
+            tree[:, 0].astype(np.int64),
+            tree[:, 1].astype(np.int64),
+            tree[:, 2].copy(),
+            tree[:, 3].astype(np.int64),
         )
         for tree in np.split(nodes, np.flatnonzero(nodes[:, 0] == 0)[1:])
     ]

@@ -15,7 +15,18 @@ class Kernel:
     def __init__(self, kind: int, gamma: float, coef0: float, degree: int, /) -> None: ...
 
 class ForestSettings:
-    def __init__(self, classes: int, trees: int, features: int, max_depth: int, min_split: int, min_leaf: int, bootstrap: bool, seed: int, /) -> None: ...
+    def __init__(
+        self,
+        classes: int,
+        trees: int,
+        features: int,
+        max_depth: int,
+        min_split: int,
+        min_leaf: int,
+        bootstrap: bool,
+        seed: int,
+        /,
+    ) -> None: ...
 
 def version() -> tuple[int, int, int]: ...
 def instruction_set() -> str: ...

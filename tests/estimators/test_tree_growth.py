@@ -73,7 +73,9 @@ def outputs_of(y, outputs):
     st.booleans(),
 )
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
-def test_a_classifier_is_stocks_to_the_last_bit(data, limits, criterion, splitter, classes, outputs, weighted):
+def test_a_classifier_is_stocks_to_the_last_bit(
+    data, limits, criterion, splitter, classes, outputs, weighted
+):
     X, signal = data
     model = DecisionTreeClassifier(criterion=criterion, splitter=splitter, **limits)
     y = outputs_of(classes_of(signal, classes), outputs)
@@ -144,7 +146,11 @@ FORESTS = [RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, 
 @pytest.mark.parametrize("forest", FORESTS)
 @pytest.mark.parametrize(
     "parameters",
-    [{}, {"bootstrap": True, "max_samples": 0.4, "oob_score": True}, {"bootstrap": False, "max_leaf_nodes": 30}],
+    [
+        {},
+        {"bootstrap": True, "max_samples": 0.4, "oob_score": True},
+        {"bootstrap": False, "max_leaf_nodes": 30},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("weighted", [False, True])
@@ -227,7 +233,9 @@ def test_the_thread_count_changes_nothing(model):
     assert_same_trees(*fits)
 
 
-@pytest.mark.parametrize("model", [RandomForestRegressor(10**4), GradientBoostingRegressor(n_estimators=10**6)], ids=str)
+@pytest.mark.parametrize(
+    "model", [RandomForestRegressor(10**4), GradientBoostingRegressor(n_estimators=10**6)], ids=str
+)
 def test_ctrl_c_stops_a_fit_and_its_threads(model):
     X, y = mixed_columns(60_000)
     timer, threads = threading.Timer(0.5, raise_signal, [SIGINT]), threading.active_count()

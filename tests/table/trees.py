@@ -29,5 +29,8 @@ ENTRIES = [
     Entry(GradientBoostingRegressor(**_FEW), _VALUES),
     Entry(HistGradientBoostingClassifier(max_iter=2, **_TREE), (*_SHARES, "decision_function"), fits=False),
     Entry(HistGradientBoostingRegressor(max_iter=3, **_TREE), _VALUES, fits=False),
-    Entry(IsolationForest(n_estimators=3, max_samples=64, contamination=0.1, random_state=0), ("predict", "score_samples")),
+    Entry(
+        IsolationForest(n_estimators=3, max_samples=64, contamination=0.1, random_state=0),
+        ("predict", "score_samples"),
+    ),
 ]

@@ -26,7 +26,8 @@ class ChannelSearch {
       });
     }
     if (problem.classifies())
-      return {weight, class_impurity(problem, weight, [=](Index channel) { return totals[channel]; }), weight};
+      return {weight, class_impurity(problem, weight, [=](Index channel) { return totals[channel]; }),
+              weight};
     double impurity = squares / weight;
     for (Index k = 0; k < problem.outputs; ++k) impurity -= (totals[k] / weight) * (totals[k] / weight);
     return {weight, impurity / problem.outputs, squares};
@@ -42,7 +43,8 @@ class ChannelSearch {
     if (problem.criterion == Criterion::kEntropy) table_ = tabulated();
     total_terms_ = 0;
     for (Index c = 0; c < problem.channels(); ++c)
-      total_terms_ += problem.criterion == Criterion::kEntropy ? x_log_x(totals_[c]) : totals_[c] * totals_[c];
+      total_terms_ +=
+          problem.criterion == Criterion::kEntropy ? x_log_x(totals_[c]) : totals_[c] * totals_[c];
   }
 
   // The first of the best cuts, if it scores above `floor`.
@@ -62,18 +64,23 @@ class ChannelSearch {
     return best_;
   }
 
+  // Sums the smaller side only.
   double score(const Code* codes, Code cut) {
+    const Index count = rows_.count, left_count = sides_of(codes, count, cut).count_below;
+    if (!allows(left_count)) return -kInfinity<double>;
     std::fill_n(left_, pitch_, 0);
-    chosen_.reserve(rows_.count + 1);
-    Index count = 0;
-    for (Index i = 0; i < rows_.count; ++i) chosen_[count] = i, count += codes[i] <= cut;
-    if (!allows(count)) return -kInfinity<double>;
+    const unsigned flip = 2 * left_count > count ? ~0u : 0;
     double weight = 0;
-    for (Index i = 0; i < count; ++i) {
-      weight += rows_.w[chosen_[i]];
-      each_part(problem_, rows_, chosen_[i], [&](Index c, double amount, double) { left_[c] += amount; });
+    for (Index first = 0; first < count; first += kLanes<Code>) {
+      const unsigned inside = (1u << std::min<Index>(count - first, kLanes<Code>)) - 1;
+      for_each_bit((lanes_where(load(codes + first) <= cut) ^ flip) & inside, [&](int lane) {
+        weight += rows_.w[first + lane];
+        each_part(problem_, rows_, first + lane, [&](Index c, double amount, double) { left_[c] += amount; });
+      });
     }
-    return exact_score(weight);
+    if (!flip) return exact_score(weight);
+    for (Index c = 0; c < problem_.channels(); ++c) left_[c] = totals_[c] - left_[c];
+    return exact_score(rows_.summary.weight - weight);
   }
 
  private:
@@ -100,8 +107,13 @@ class ChannelSearch {
       }
     } else {
       for (Index first = 0; first < problem.channels(); first += problem.classes) {
-        double squares = 0;
-        for (Index c = first; c < first + problem.classes; ++c) squares += amount(c) * amount(c);
+        // Whole numbers give the same sum in any order.
+        double part[4] = {};
+        Index c = first;
+        for (; c + 4 <= first + problem.classes; c += 4)
+          UXL_UNROLL for (int k = 0; k < 4; ++k) part[k] += amount(c + k) * amount(c + k);
+        double squares = (part[0] + part[1]) + (part[2] + part[3]);
+        for (; c < first + problem.classes; ++c) squares += amount(c) * amount(c);
         impurity += 1 - squares / (weight * weight);
       }
     }
@@ -128,8 +140,8 @@ class ChannelSearch {
 
   double exact_score(double left_weight) const {
     const double right_weight = rows_.summary.weight - left_weight;
-    if (!(right_weight > 0) || std::min(left_weight, right_weight) < problem_.min_weight)
-      return -kInfinity<double>;
+    const double lighter = std::min(left_weight, right_weight);
+    if (!(lighter > 0) || lighter < problem_.min_weight) return -kInfinity<double>;
     const auto left = [this](Index c) { return left_[c]; };
     const auto right = [this](Index c) { return totals_[c] - left_[c]; };
     if (problem_.classifies())
@@ -137,7 +149,8 @@ class ChannelSearch {
              left_weight * class_impurity(problem_, left_weight, left);
     double on_left = 0, on_right = 0;
     if (problem_.criterion == Criterion::kSquaredError) {
-      for (Index k = 0; k < problem_.outputs; ++k) on_left += left(k) * left(k), on_right += right(k) * right(k);
+      for (Index k = 0; k < problem_.outputs; ++k)
+        on_left += left(k) * left(k), on_right += right(k) * right(k);
       return on_left / left_weight + on_right / right_weight;
     }
     for (Index k = 0; k < problem_.outputs; ++k) on_left += left(k), on_right += right(k);
@@ -159,7 +172,8 @@ class ChannelSearch {
   }
 
   // `terms` sums x log x over the channels of both sides.
-  UXL_INLINE bool entropy_may_win(double terms, double left_weight, double right_weight, double margin) const {
+  UXL_INLINE bool entropy_may_win(double terms, double left_weight, double right_weight,
+                                  double margin) const {
     const double sides = x_log_x(left_weight) + x_log_x(right_weight) + best_.score * std::numbers::ln2;
     return !(terms + margin < sides * problem_.outputs);
   }
@@ -176,7 +190,8 @@ class ChannelSearch {
     for (Index i = 0; i < rows_.count; ++i) {
       const Index bin = keys.codes[i] - keys.lowest;
       sizes[bin] += Pair{rows_.w[i], 1};
-      each_part(problem_, rows_, i, [=](Index c, double amount, double) { cells[bin * pitch + c] += amount; });
+      each_part(problem_, rows_, i,
+                [=](Index c, double amount, double) { cells[bin * pitch + c] += amount; });
     }
     const double margin = problem_.criterion == Criterion::kEntropy ? entropy_margin() : 0;
     filled_.reserve(span + 1);
@@ -198,7 +213,8 @@ class ChannelSearch {
         may_win &= gini_may_win(fold(squares, kSum), left_weight, right_weight);
       } else if (problem_.criterion == Criterion::kEntropy) {
         double terms = 0;
-        for (Index c = 0; c < problem_.channels(); ++c) terms += x_log_x(left_[c]) + x_log_x(totals_[c] - left_[c]);
+        for (Index c = 0; c < problem_.channels(); ++c)
+          terms += x_log_x(left_[c]) + x_log_x(totals_[c] - left_[c]);
         may_win &= entropy_may_win(terms, left_weight, right_weight, margin);
       }
       if (may_win) consider(left_weight, keys.lowest + bin);
@@ -245,7 +261,7 @@ class ChannelSearch {
   Cut best_;
   Sorter sorter_;
   Buffer<double> sums_;
-  Buffer<uint32_t> chosen_, filled_;
+  Buffer<uint32_t> filled_;
   Zeros<double> cells_;
   Zeros<Pair> sizes_;
 };

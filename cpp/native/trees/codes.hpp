@@ -13,11 +13,12 @@ constexpr Code kMissing = INT32_MAX;
 constexpr Index kSlack = 32;
 
 UXL_INLINE Code code_of(float value) {
-  const Code bits = std::bit_cast<Code>(value + 0.0f);  // the sum turns -0 into 0
-  return value != value ? kMissing : bits ^ ((bits >> 31) & INT32_MAX);
+  const Code bits = std::bit_cast<Code>(value), size = bits & INT32_MAX;
+  const Code ordered = bits < 0 ? -size : size;
+  return size > std::bit_cast<Code>(kInfinity<float>) ? kMissing : ordered;
 }
 
-UXL_INLINE float float_of(Code code) { return std::bit_cast<float>(code ^ ((code >> 31) & INT32_MAX)); }
+UXL_INLINE float float_of(Code code) { return std::bit_cast<float>(code < 0 ? -code | INT32_MIN : code); }
 
 // The largest float that is not above `value`, which every float compares with as it does with `value`.
 UXL_INLINE float round_down(double value) {
@@ -65,6 +66,20 @@ inline Sides sides_of(const Code* codes, Index count, Code cut) {
     found = is_below ? found + 1 : found;
   }
   return {fold(below, kGreatest), fold(above, kLeast), fold(found, kSum)};
+}
+
+// A bit for each lane in which a comparison of codes holds.
+UXL_INLINE unsigned lanes_where(Vec<Code> holds) {
+  return lanes_at_least(holds ? splat(1.0f) : Vec<float>{}, splat(1.0f));
+}
+
+// Whether any code is neither of the two. There is a vector of codes at least.
+inline bool any_between(const Code* codes, Index count, Code lowest, Code highest) {
+  for (Index i = 0; i < count; i += kLanes<Code>) {
+    const Vec<Code> code = load(codes + std::min(i, count - kLanes<Code>));
+    if (lanes_where((code == lowest ? splat(highest) : code) != highest)) return true;
+  }
+  return false;
 }
 
 struct Entry {

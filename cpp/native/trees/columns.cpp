@@ -8,21 +8,39 @@ namespace {
 constexpr Index kFewValues = 2048;
 constexpr int kTableBits = 13;
 
-template <class Read>
-UXL_INLINE Span read_codes(const uint32_t* rows, Index count, Code* __restrict codes, Read read) {
-  Code lowest = INT32_MAX, highest = INT32_MIN;
-  if (count < 2 * kLanes<Code>) {
-    for (Index i = 0; i < count; ++i) {
-      const Code code = codes[i] = read(rows[i]);
-      lowest = min(lowest, code), highest = max(highest, code);
-    }
-    return {lowest, highest, 0};
-  }
-  _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) codes[i] = read(rows[i]);
+// The range of a vector of codes or more.
+Span span_of(const Code* codes, Index count) {
   Vec<Code> low = load(codes + count - kLanes<Code>), high = low;
   for (Index i = 0; i + kLanes<Code> < count; i += kLanes<Code>)
     low = min(low, load(codes + i)), high = max(high, load(codes + i));
   return {fold(low, kLeast), fold(high, kGreatest), 0};
+}
+
+// Turns the bits of floats into codes. A loop of its own uses vectors.
+void encode(Code* bits, Index count) {
+  for (Index i = 0; i < count; ++i) bits[i] = code_of(std::bit_cast<float>(bits[i]));
+}
+
+template <class T>
+UXL_INLINE Span read_codes(const T* from, Index stride, const uint32_t* rows, Index count,
+                           Code* __restrict codes) {
+  constexpr bool kFloats = std::is_same_v<T, float>;
+  if (count >= 2 * kLanes<Code>) {
+    _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) {
+      if constexpr (kFloats)
+        codes[i] = std::bit_cast<Code>(from[rows[i] * stride]);
+      else
+        codes[i] = from[rows[i]];
+    }
+    if (kFloats) encode(codes, count);
+    return span_of(codes, count);
+  }
+  Code lowest = INT32_MAX, highest = INT32_MIN;
+  for (Index i = 0; i < count; ++i) {
+    const Code code = codes[i] = kFloats ? code_of(from[rows[i] * stride]) : Code(from[rows[i]]);
+    lowest = min(lowest, code), highest = max(highest, code);
+  }
+  return {lowest, highest, 0};
 }
 
 template <class Use>
@@ -56,7 +74,7 @@ void set_values(Column& column, const std::vector<Code>& distinct, Index rows, R
 }
 
 bool rank_by_hashing(Column& column, const Code* codes, Index rows, Room& room) {
-  constexpr Code kEmpty = INT32_MIN;  // the bits of a NaN, which `code_of` never gives
+  constexpr Code kEmpty = INT32_MIN;  // which `code_of` never gives
   std::vector<Code> keys(1 << kTableBits, kEmpty), distinct;
   const auto slot_of = [&keys](Code code) {
     uint32_t slot = uint64_t(uint32_t(code)) * 0x9e3779b97f4a7c15u >> (64 - kTableBits);
@@ -93,7 +111,8 @@ void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sort
   });
 }
 
-void prepare(Column& column, const Code* codes, Index rows, Effort effort, Sorter& sorter, Room& room) {
+void prepare(Column& column, Code* codes, Index rows, Effort effort, Sorter& sorter, Room& room) {
+  encode(codes, rows);
   const bool is_short = rows <= kFewValues;
   if (effort >= Effort::kRankFewValues && !is_short && rank_by_hashing(column, codes, rows, room)) return;
   if (effort == Effort::kRank || (effort == Effort::kRankFewValues && is_short))
@@ -109,10 +128,10 @@ Span Column::gather(const uint32_t* rows, Index count, Code* codes) const {
   Span span;
   if (code_bytes) {
     span = with_stored(*this, [=](const auto* from) __attribute__((always_inline)) {
-      return read_codes(rows, count, codes, [from](uint32_t row) { return Code(from[row]); });
+      return read_codes(from, 1, rows, count, codes);
     });
   } else {
-    span = read_codes(rows, count, codes, [this](uint32_t row) { return code_of(source[row * stride]); });
+    span = read_codes(source, stride, rows, count, codes);
   }
   if (span.highest == missing_code) {
     if (!allow_nan) throw NotFinite();
@@ -130,7 +149,7 @@ Span Column::gather(const uint32_t* rows, Index count, Code* codes) const {
 }
 
 Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
-                                    float resolution, bool allow_nan) {
+                        float resolution, bool allow_nan) {
   Columns prepared;
   std::vector<Column>& columns = prepared.each;
   columns.reserve(X.cols);
@@ -144,14 +163,15 @@ Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index
   std::vector<Sorter> sorters(team.size());
   Scratch<Code> scratch(team, group * pitch);
   // Each round takes the columns that are sure to fit, so the outcome does not depend on the threads.
-  for (Index done = 0, taken; (taken = std::min(X.cols - done, spare_bytes / most_bytes)) > 0; done += taken) {
+  for (Index done = 0, taken; (taken = std::min(X.cols - done, spare_bytes / most_bytes)) > 0;
+       done += taken) {
     Room room{prepared.memory.emplace_back(taken * round_up(X.rows * sizeof(Code), 64)).data()};
     team.for_ranges(taken, group, [&](Index begin, Index end, int slot) {
       Code* codes = scratch[slot];
       for (Index top = 0; top < X.rows; top += 64)
         for (Index j = begin; j < end; ++j)
           for (Index i = top; i < std::min(top + 64, X.rows); ++i)
-            codes[(j - begin) * pitch + i] = code_of(X(i, done + j));
+            codes[(j - begin) * pitch + i] = std::bit_cast<Code>(X(i, done + j));
       for (Index j = begin; j < end; ++j)
         prepare(columns[done + j], codes + (j - begin) * pitch, X.rows, effort, sorters[slot], room);
     });

@@ -52,6 +52,6 @@ struct Columns {
 
 // Columns past `spare_bytes` stay in X, which must outlive the result.
 Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
-                                    float resolution, bool allow_nan);
+                        float resolution, bool allow_nan);
 
 }  // namespace uxl::trees

@@ -45,8 +45,10 @@ void partition(const Level& from, const Level& to, Index start, Index count, con
 #if defined(__AVX512F__)
   for (; i < count; i += 8) {
     const __mmask8 inside = _bzhi_u32(0xff, std::min<Index>(count - i, 8));
-    const __m256i code = _mm256_maskz_loadu_epi32(inside, codes + i), id = _mm256_maskz_loadu_epi32(inside, ids + i);
-    const __m512d weight = _mm512_maskz_loadu_pd(inside, w + i), target = _mm512_maskz_loadu_pd(inside, y + i);
+    const __m256i code = _mm256_maskz_loadu_epi32(inside, codes + i),
+                  id = _mm256_maskz_loadu_epi32(inside, ids + i);
+    const __m512d weight = _mm512_maskz_loadu_pd(inside, w + i),
+                  target = _mm512_maskz_loadu_pd(inside, y + i);
     const auto move = [&](__mmask8 lanes, Index& at) {
       const __mmask8 filled = _bzhi_u32(0xff, std::popcount(lanes));
       _mm256_mask_storeu_epi32(to_ids + at, filled, _mm256_maskz_compress_epi32(lanes, id));
@@ -80,14 +82,28 @@ class Grower {
     require(criterion >= 0 && criterion <= int(Criterion::kFriedman) && outputs > 0 && min_leaf > 0 &&
                 classes > 0 && classes <= 1 << 30 && !(at_random && table_.may_be_ranked),
             "a setting is out of range");
-    problem_ = {Criterion(criterion), at_random, std::min<Index>(max_features, table_.columns.each.size()),
-                max_depth, max_leaves, min_split, std::min(min_leaf, rows), min_weight, min_decrease,
-                Y.data(), outputs, classes};
+    problem_ = {Criterion(criterion),
+                at_random,
+                std::min<Index>(max_features, table_.columns.each.size()),
+                max_depth,
+                max_leaves,
+                min_split,
+                std::min(min_leaf, rows),
+                min_weight,
+                min_decrease,
+                Y.data(),
+                outputs,
+                classes};
     require(problem_.classifies() || classes == 1, "a regression has no classes");
     Team team(threads);
     const Watch watch{team, table_.abandoned};
     drafts_.clear(), order_.clear();
     const Index count = load_rows(rows, factors);
+    // Room that is never touched costs nothing, and spares the copies that growing would make.
+    const Index leaves =
+        std::min(count / problem_.min_leaf + 1, Index(1) << std::clamp<Index>(max_depth, 0, 22));
+    drafts_.reserve(2 * leaves);
+    totals_.reserve(std::min<Index>(2 * leaves * problem_.channels() + 4096, 1 << 25));
     if (ScalarSearch::serves(problem_))
       build(watch, scalar_, count, seed, shares_nodes);
     else
@@ -104,14 +120,16 @@ class Grower {
     Index depth = 0;
     for (Index i = 0; i < count; ++i) {
       const Draft& draft = drafts_[order_[i]];
-      Node node{-1, -1, -2, -2, draft.summary.impurity, draft.count, draft.summary.weight, draft.missing_left, {}};
+      Node node{-1, -1, -2, -2, draft.summary.impurity, draft.count, draft.summary.weight, draft.missing_left,
+                {}};
       if (draft.children) {
         node.left = drafts_[draft.children].number, node.right = drafts_[draft.children + 1].number;
         node.feature = draft.feature, node.threshold = draft.threshold;
       }
       std::memcpy(bytes.data() + i * sizeof(Node), &node, sizeof node);
-      for (Index c = 0; c < channels; ++c)
-        values.data()[i * channels + c] = totals_[order_[i] * channels + c] / draft.summary.weight;
+      const double *sums = &totals_[order_[i] * channels], weight = draft.summary.weight;
+      std::transform(sums, sums + channels, values.data() + i * channels,
+                     [=](double sum) { return sum / weight; });
       depth = std::max<Index>(depth, draft.depth);
     }
     return depth;
@@ -132,7 +150,8 @@ class Grower {
       require(std::all_of(problem_.Y, problem_.Y + rows * problem_.outputs,
                           [this](double y) { return y >= 0 && y <= problem_.classes - 1; }),
               "a class number is out of range");
-    const Index count = weights ? std::count_if(weights, weights + rows, [](double w) { return w > 0; }) : rows;
+    const Index count =
+        weights ? std::count_if(weights, weights + rows, [](double w) { return w > 0; }) : rows;
     require(count > 0, "no row has weight");
     for (Level& level : levels_) {
       const Index room = std::min(rows, count + count / 16) + kSlack;
@@ -167,9 +186,12 @@ class Grower {
                   &right = drafts_[children + 1].summary;
     if (problem_.criterion != Criterion::kFriedman)
       return all.weight / drafts_[0].summary.weight *
-             (all.impurity - right.weight / all.weight * right.impurity - left.weight / all.weight * left.impurity);
+             (all.impurity - right.weight / all.weight * right.impurity -
+              left.weight / all.weight * left.impurity);
     const Index outputs = problem_.outputs;
-    const auto sum = [&](Index id) { return std::accumulate(&totals_[id * outputs], &totals_[id * outputs] + outputs, 0.0); };
+    const auto sum = [&](Index id) {
+      return std::accumulate(&totals_[id * outputs], &totals_[id * outputs] + outputs, 0.0);
+    };
     const double difference = (right.weight * sum(children) - left.weight * sum(children + 1)) / outputs;
     return difference * difference / (left.weight * right.weight * all.weight);
   }
@@ -181,7 +203,8 @@ class Grower {
     order_.push_back(id);
     if (drafts_.capacity() < drafts_.size() + 2) drafts_.reserve(2 * drafts_.size() + 2);
     Draft& node = drafts_[id];
-    if (node.depth >= problem_.max_depth || node.count < std::max(problem_.min_split, 2 * problem_.min_leaf) ||
+    if (node.depth >= problem_.max_depth ||
+        node.count < std::max(problem_.min_split, 2 * problem_.min_leaf) ||
         node.summary.weight < 2 * problem_.min_weight || node.summary.impurity <= kEpsilon)
       return 0;
     if ((unwatched_ += (node.count + 16) * problem_.max_features) > 1 << 16) watch.check(), unwatched_ = 0;

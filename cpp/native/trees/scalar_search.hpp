@@ -195,7 +195,8 @@ class ScalarSearch {
     Pair left{};
     for (Index i = 0; i < min_leaf_ - 1; ++i) left += pair(sorted[i].index);
     for (Index i = min_leaf_ - 1, end = rows_.count - min_leaf_; i < end; ++i)
-      shortlist.add(size, left += pair(sorted[i].index), sorted[i].code, sorted[i].code != sorted[i + 1].code);
+      shortlist.add(size, left += pair(sorted[i].index), sorted[i].code,
+                    sorted[i].code != sorted[i + 1].code);
     return shortlist.settle(size);
   }
 
@@ -212,7 +213,8 @@ class ScalarSearch {
     };
     const float least = float_of(keys.lowest);
     const uint32_t base = keys.lowest;
-    if (keys.are_floats && assign(float_of(keys.highest) - least, [=](Code c) { return float_of(c) - least; }))
+    if (keys.are_floats &&
+        assign(float_of(keys.highest) - least, [=](Code c) { return float_of(c) - least; }))
       return;
     assign(float(keys.span()), [=](Code code) { return float(uint32_t(code) - base); });
   }
@@ -232,7 +234,8 @@ class ScalarSearch {
     // Entry b of the first two sums the bins before b.
     constexpr Index kPitch = kMostBins + 3 * kWidth;
     edges_.reserve(4 * kPitch);
-    double *weights = edges_.data(), *sums = weights + kPitch, *falls = sums + kPitch, *rises = falls + kPitch;
+    double *weights = edges_.data(), *sums = weights + kPitch, *falls = sums + kPitch,
+           *rises = falls + kPitch;
     Pair left{};
     for (Index bin = 0; bin < bins; ++bin) {
       const Pair low = halves[2 * bin], high = halves[2 * bin + 1];
@@ -261,7 +264,8 @@ class ScalarSearch {
       top = lighter >= least_weight ? max(top, c * c * weight_ / (w * (weight_ - w))) : top;
     }
     // The margins keep every cut that rounding could make the best.
-    const double bar = std::max(fold(top, kGreatest) * (1 - 1e-8) - 1e-14 * rows_.summary.squares, 0.0) / weight_;
+    const double bar =
+        std::max(fold(top, kGreatest) * (1 - 1e-8) - 1e-14 * rows_.summary.squares, 0.0) / weight_;
     const double reach = rows_.reach * rows_.reach;
     uint8_t kept[2 * (kMostBins + kWidth)];
     std::fill_n(kept, 2 * bins, 0);

@@ -82,12 +82,17 @@ class Splitter {
     // A cut between values that are too close is rare, so it is looked for afterwards. The search is
     // then repeated with each chain of close values given one code.
     Cut best_cut(const Column& column, const Keys& keys, const Span& span, Index count, double floor) {
+      // Flags and one-hot columns have one cut, and would fill a histogram one addition at a time.
+      if (count >= 2 * kLanes<Code> && !span.missing &&
+          !any_between(keys.codes, count, keys.lowest, keys.highest))
+        return {search.score(keys.codes, keys.lowest), keys.lowest};
       const Cut cut = search.best(keys, floor);
       if (!(cut.score > floor) || !column.widest_tie) return cut;
       const auto tied = [&](Code low, Code high) {
         return low == high || (low >= span.lowest && high <= span.highest && column.tied(low, high));
       };
-      if (const Sides sides = sides_of(keys.codes, count, cut.code); !tied(sides.below, sides.above)) return cut;
+      if (const Sides sides = sides_of(keys.codes, count, cut.code); !tied(sides.below, sides.above))
+        return cut;
       const Entry* sorted = sorter.sort(keys.codes, count, keys.lowest, keys.highest);
       merged.reserve(count + kSlack);
       Code lowest = keys.highest;
@@ -95,7 +100,9 @@ class Splitter {
         if (i + 1 < count && !tied(sorted[i].code, sorted[i + 1].code)) lowest = sorted[i].code;
         merged[sorted[i].index] = lowest;
       }
-      return lowest == keys.highest ? Cut{} : search.best({merged.data(), lowest, keys.highest, keys.are_floats}, floor);
+      return lowest == keys.highest
+                 ? Cut{}
+                 : search.best({merged.data(), lowest, keys.highest, keys.are_floats}, floor);
     }
 
     Split best_split(const Column& column, Index feature, const Span& span, Index count, double floor) {
@@ -109,7 +116,8 @@ class Splitter {
       const Cut left = cut(place_missing(span, count, true), lowest - 1, highest, floor);
       if (!(left.score > floor)) return {right, feature, span};
       // Missing rows that are alone on their side go right.
-      return left.code < lowest ? Split{{left.score, highest}, feature, span} : Split{left, feature, span, true};
+      return left.code < lowest ? Split{{left.score, highest}, feature, span}
+                                : Split{left, feature, span, true};
     }
   };
 
@@ -127,7 +135,8 @@ class Splitter {
     uint32_t* features = features_.data();
     const Index known = constants, total = features_.size();
     Index known_drawn = 0, undrawn_end = total;
-    for (Index seen = 0; undrawn_end > constants && (seen < problem_->max_features || undrawn_end == total); ++seen) {
+    for (Index seen = 0; undrawn_end > constants && (seen < problem_->max_features || undrawn_end == total);
+         ++seen) {
       const Index found = constants - known;
       const Index pick = known_drawn + random_bits() % uint32_t(undrawn_end - found - known_drawn);
       if (pick < known)
@@ -220,17 +229,20 @@ class Splitter {
     Vec<double> cuts = batch_.thresholds;
     Vec<double> scores = problem_->at_random ? search.score_abreast(batch_.by_row, cuts)
                                              : search.best_abreast(batch_.by_row, cuts);
-    scores = max(splat(-kInfinity<double>), lane_numbers<double>() < double(size) ? scores : splat(-kInfinity<double>));
+    scores = max(splat(-kInfinity<double>),
+                 lane_numbers<double>() < double(size) ? scores : splat(-kInfinity<double>));
     const double top = fold(scores, kGreatest);
     if (!(top > best_.cut.score)) return;
     const int lane = std::countr_zero(lanes_at_least(scores, splat(top)));
     const Column& column = columns_[batch_.features[lane]];
     const Code cut = problem_->at_random ? code_of(round_down(cuts[lane])) : Code(cuts[lane]);
     if (!problem_->at_random && column.widest_tie) {
-      if (const Sides sides = sides_of(batch_.codes[lane], rows.count, cut); column.tied(sides.below, sides.above)) {
+      if (const Sides sides = sides_of(batch_.codes[lane], rows.count, cut);
+          column.tied(sides.below, sides.above)) {
         for (Index i = 0; i < size; ++i) {
           const Index feature = batch_.features[i];
-          try_column(feature, columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data()), rows.count);
+          try_column(feature, columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data()),
+                     rows.count);
         }
         return;
       }
@@ -276,8 +288,9 @@ class Splitter {
     best_.left_count = sides.count_below;
     if (!best_.span.missing) best_.missing_left = 2 * sides.count_below > count;
     if (problem_->at_random) return;
-    best_.threshold = sides.above == kMissing ? kInfinity<double>
-                                              : column.value(sides.below) / 2.0 + column.value(sides.above) / 2.0;
+    best_.threshold = sides.above == kMissing
+                          ? kInfinity<double>
+                          : column.value(sides.below) / 2.0 + column.value(sides.above) / 2.0;
   }
 
   const Column* columns_;

@@ -53,8 +53,20 @@ class Borrowed {
 template <class Real>
 int unusual_values(const Real* values, Index count) {
   Int<Real> nan = 0, infinity = 0;
-  for (Index i = 0; i < count; ++i) nan |= values[i] != values[i], infinity |= std::abs(values[i]) == kInfinity<Real>;
+  for (Index i = 0; i < count; ++i)
+    nan |= values[i] != values[i], infinity |= std::abs(values[i]) == kInfinity<Real>;
   return nan * kHasNan | infinity * kHasInfinity;
+}
+
+// X is contiguous along one axis.
+template <class Real>
+int unusual_values(const Matrix<Real>& X) {
+  int found = 0;
+  if (X.col_stride == 1)
+    for (Index i = 0; i < X.rows; ++i) found |= unusual_values(X.row(i), X.cols);
+  else
+    for (Index j = 0; j < X.cols; ++j) found |= unusual_values(X.data + j * X.col_stride, X.rows);
+  return found;
 }
 
 using Receiver = std::function<void(Index tree, Index first, Index count, const int32_t* leaves)>;
@@ -63,8 +75,8 @@ template <class Real>
 struct Source {
   // Fills a block, which is contiguous along one axis, from the rows of X that start at `first`.
   std::function<void(Index first, const Matrix<Real>& block)> copy;
-  // Has no data if every value must be read anyway, to be converted or inspected.
-  Matrix<Real> X;
+  Matrix<Real> X;  // without data if it has to be converted
+  bool inspect;
 };
 
 template <class Real, class S>
@@ -82,12 +94,13 @@ Source<Real> source(const Matrix<S>& X, bool inspect) {
           to[i * block.row_stride + j * block.col_stride] = X(first + i, j);
   };
   if constexpr (std::is_same_v<Real, S>)
-    if (!inspect) return {copy, X};
-  return {copy, {nullptr, X.rows, X.cols, 0, 0}};
+    if (!inspect || X.col_stride == 1 || X.row_stride == 1) return {copy, X, inspect};
+  return {copy, {nullptr, X.rows, X.cols, 0, 0}, inspect};
 }
 
 template <class Record, class Real = typename Record::Real>
-int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, const Receiver& receive, int threads) {
+int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, const Receiver& receive,
+         int threads) {
   using Small = SmallTree<Record>;
   const Index rows = source.X.rows, columns = source.X.cols;
   require(columns > 0 && columns < 1 << 30, "X has no columns, or too many");
@@ -96,11 +109,14 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
     return tree.count < 2 * Small::kMostLeaves && !tree.set_count;
   };
   // With many columns, copying a row costs more than its walks, and transposing it more again.
-  const bool is_wide = columns > kColumnsPerTree * total, uncopied = is_wide && source.X.data;
+  const bool is_wide = columns > kColumnsPerTree * total;
+  const bool uncopied =
+      source.X.data && (source.X.col_stride == 1 ? is_wide : columns > 4 * kColumnsPerTree * total);
   const bool tiled = rows >= kFewestRepacked && !is_wide && std::all_of(trees.begin(), trees.end(), is_small);
   const bool may_repack = rows >= kFewestRepacked && (!uncopied || source.X.col_stride == 1);
   Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
-  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns, uncopied ? 512 : 16, 1 << 14);
+  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns,
+                                       uncopied && source.X.col_stride != 1 ? 1024 : 32, 1 << 14);
   const Index even = ceil_div(rows, round_up(ceil_div(std::max<Index>(rows, 1), most), team.size()));
   const Index range = tiled ? std::min(round_up(even, Small::kRows), 16 * Small::kRows) : even;
   const Index block_rows = tiled ? Small::kRows : range;
@@ -118,17 +134,19 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
       nodes += repays(last) ? trees[last].count + 64 : 0;
     if (nodes) {
       tiled ? small.reserve(last - first) : compact.resize(std::max<size_t>(compact.size(), last - first));
-      team.for_ranges(last - first, ceil_div(4096 * (last - first), nodes), [&](Index begin, Index end, int slot) {
-        for (Index t = first + begin; t < first + end; ++t)
-          packed[t] = repays(t) && (tiled ? small[t - first].pack(trees[t], columns)
-                                          : compact[t - first].pack(trees[t], columns, places[slot]));
-      });
+      team.for_ranges(
+          last - first, ceil_div(4096 * (last - first), nodes), [&](Index begin, Index end, int slot) {
+            for (Index t = first + begin; t < first + end; ++t)
+              packed[t] = repays(t) && (tiled ? small[t - first].pack(trees[t], columns)
+                                              : compact[t - first].pack(trees[t], columns, places[slot]));
+          });
     }
     const auto through_batch = [&](Index top, const Matrix<Real>& block, bool has_nan) {
       int32_t leaves[kMostAbreast];
       for (Index t = first, next; t < last; t = next) {
         next = t + 1;
-        while (!packed[t] && next < last && !packed[next] && (next - t + 1) * block.rows <= kMostAbreast) ++next;
+        while (!packed[t] && next < last && !packed[next] && (next - t + 1) * block.rows <= kMostAbreast)
+          ++next;
         if (!tiled) team.checkpoint();
         for (Index i = 0; i < block.rows; i += kMostAbreast) {
           Matrix<Real> part = block;
@@ -139,13 +157,19 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
             small[t - first].walk(part.data, leaves);
           else
             compact[t - first].walk(trees[t], part, has_nan, leaves);
-          for (Index each = t; each < next; ++each) receive(each, top + i, part.rows, leaves + (each - t) * part.rows);
+          for (Index each = t; each < next; ++each)
+            receive(each, top + i, part.rows, leaves + (each - t) * part.rows);
         }
       }
     };
     team.for_ranges(rows, range, [&](Index begin, Index end, int slot) {
-      if (uncopied)
-        return through_batch(begin, {source.X.row(begin), end - begin, columns, source.X.row_stride, source.X.col_stride}, true);
+      if (uncopied) {
+        const Matrix<Real> block{source.X.row(begin), end - begin, columns, source.X.row_stride,
+                                 source.X.col_stride};
+        const int unusual = source.inspect ? unusual_values(block) : kHasNan;
+        if (unusual) seen |= unusual;
+        return through_batch(begin, block, unusual & kHasNan);
+      }
       Real* values = blocks[slot];
       for (Index top = begin; top < end; top += block_rows) {
         const Index count = std::min(block_rows, end - top), size = (tiled ? block_rows : count) * columns;
@@ -169,7 +193,8 @@ int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2
   const Matrix<S> X = matrix(X_array);
   require_shape(out, "out", nodes.size(), X.rows);
   Borrowed borrowed;
-  const Receiver receive = [to = out.data(), &X](Index tree, Index first, Index count, const int32_t* leaves) {
+  const Receiver receive = [to = out.data(), &X](Index tree, Index first, Index count,
+                                                 const int32_t* leaves) {
     std::copy_n(leaves, count, to + tree * X.rows + first);
   };
   return walk(borrowed.trees<Node>(nodes), source<float>(X, inspect), receive, threads);
@@ -177,12 +202,13 @@ int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2
 
 // A leaf has `width` values. The trees take turns over the groups of that many columns of `out`.
 template <class S>
-int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, bool inspect, Out<double, 2> out,
-              int threads) {
+int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, bool inspect,
+              Out<double, 2> out, int threads) {
   const Matrix<S> X = matrix(X_array);
   const Index pitch = out.shape(1);
   require_shape(out, "out", X.rows, pitch);
-  require(width > 0 && pitch > 0 && pitch % width == 0 && values.size() == nodes.size(), "the shapes disagree");
+  require(width > 0 && pitch > 0 && pitch % width == 0 && values.size() == nodes.size(),
+          "the shapes disagree");
   Borrowed borrowed;
   auto trees = borrowed.trees<Node>(nodes);
   for (size_t t = 0; t < trees.size(); ++t) {
@@ -190,8 +216,9 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
     if (count != trees[t].count * width) damaged(t, "its values do not match its nodes");
     trees[t].values = first;
   }
-  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count, const int32_t* leaves) {
-    const double *__restrict from = trees[tree].values, factor = scale;
+  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count,
+                                                  const int32_t* leaves) {
+    const double* __restrict from = trees[tree].values, factor = scale;
     double* __restrict to = sums + first * pitch + (pitch == width ? 0 : tree * width % pitch);
     const auto add = [=, pitch = pitch](auto size) {
       for (Index i = 0; i < count; ++i)
@@ -218,7 +245,8 @@ int boosted_sums(Strided<double> X_array, nb::list nodes, nb::list sets, In<uint
     const auto [words, count] = borrowed.items<uint32_t>(sets[t]);
     trees[t].sets = words, trees[t].set_count = count / kSetWords, trees[t].known = known.data();
   }
-  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count, const int32_t* leaves) {
+  const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count,
+                                                  const int32_t* leaves) {
     const BoostedNode* from = trees[tree].nodes;
     double* to = sums + first * row_stride + tree % outputs * col_stride;
     const Index step = row_stride;

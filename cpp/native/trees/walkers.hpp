@@ -54,7 +54,8 @@ struct Tree {
 // Every row through each of the trees [first, last), kMostAbreast walks at most. They take a step each
 // in turn, so that their cache misses overlap. `leaves` gets the rows of one tree after another's.
 template <class Record, class Real>
-void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Matrix<Real>& X, int32_t* leaves) {
+void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Matrix<Real>& X,
+                   int32_t* leaves) {
   struct Walk {
     const Tree<Record>* tree;
     const Real* row;
@@ -78,8 +79,10 @@ void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Mat
       }
       if (!tree.reads_within(node, X.cols)) damaged(walk.tree - trees, "a feature is out of range");
       const uint64_t left = node.left, right = node.right;
-      if (std::max(left, right) >= uint64_t(tree.count)) damaged(walk.tree - trees, "a child is out of range");
-      const uint64_t next = left + ((right - left) & -uint64_t(tree.goes_right(node, walk.row[node.feature * X.col_stride])));
+      if (std::max(left, right) >= uint64_t(tree.count))
+        damaged(walk.tree - trees, "a child is out of range");
+      const uint64_t next =
+          left + ((right - left) & -uint64_t(tree.goes_right(node, walk.row[node.feature * X.col_stride])));
       __builtin_prefetch(tree.nodes + next);
       walks[kept++] = {walk.tree, walk.row, int32_t(next), walk.slot};
     }
@@ -108,11 +111,13 @@ class CompactTree {
       const Record& node = tree.nodes[id];
       __builtin_prefetch(tree.nodes + std::max<Index>(id - 32, 0));
       const bool leaf = node.is_leaf();
-      const uint64_t later = tree.count - id - 1, left = node.left - uint64_t(id + 1), right = node.right - uint64_t(id + 1);
+      const uint64_t later = tree.count - id - 1, left = node.left - uint64_t(id + 1),
+                     right = node.right - uint64_t(id + 1);
       if (!leaf & !((std::max(left, right) < later) & tree.reads_within(node, columns))) return false;
       const uint64_t inner = uint64_t(leaf) - 1;
       places[id] = (size & inner) | (~id & ~inner);
-      const uint32_t feature = node.feature | (node.missing_left ? kMissingLeft : 0) | (node.is_categorical() ? kCategorical : 0);
+      const uint32_t feature =
+          node.feature | (node.missing_left ? kMissingLeft : 0) | (node.is_categorical() ? kCategorical : 0);
       steps_[size] = {node.is_categorical() ? Real(id) : tree.threshold_of(node),
                       feature,
                       {places[id + ((left + 1) & inner)], places[id + ((right + 1) & inner)]}};
@@ -143,7 +148,8 @@ class CompactTree {
       }
       for (Index i = 0; i < X.rows; ++i) leaves[i] = ~leaves[i];
     };
-    if (!has_nan && !has_categories_) return run([](const Step& step, Real x) { return !(x <= step.threshold); });
+    if (!has_nan && !has_categories_)
+      return run([](const Step& step, Real x) { return !(x <= step.threshold); });
     run([&](const Step& step, Real x) -> bool {
       if (step.feature & kCategorical) return tree.goes_right(tree.nodes[Index(step.threshold)], x);
       return !(x <= step.threshold) & !((x != x) & (step.feature >= kMissingLeft));
@@ -203,13 +209,15 @@ class SmallTree {
     if (id >= uint64_t(tree.count) || depth == kMostLeaves || leaf_count_ == kMostLeaves) return false;
     const Record& node = tree.nodes[id];
     if (node.is_leaf()) return leaves_[leaf_count_++] = id, true;
-    if (!tree.reads_within(node, columns) || node.is_categorical() || std::isnan(node.threshold)) return false;
+    if (!tree.reads_within(node, columns) || node.is_categorical() || std::isnan(node.threshold))
+      return false;
     const Index first = leaf_count_;
     if (!add(tree, columns, node.left, depth + 1)) return false;
     const Index middle = leaf_count_;
     if (!add(tree, columns, node.right, depth + 1)) return false;
     const Bits remaining = ~((uint64_t(1) << middle) - (uint64_t(1) << first));
-    tests_[node.missing_left ? --missing_left_ : missing_right_++] = {tree.threshold_of(node), remaining, node.feature};
+    tests_[node.missing_left ? --missing_left_ : missing_right_++] = {tree.threshold_of(node), remaining,
+                                                                      node.feature};
     return true;
   }
 

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import _forest, _gb, _iforest
 from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTYPE
 from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
-from sklearn.utils import compute_sample_weight
+from sklearn.utils import check_array, compute_sample_weight
 
 from sklearnex_uxl._stock.version import RELEASE
 
@@ -19,7 +19,7 @@ __all__ = ["PREDICTOR_RECORD_DTYPE"]
 FOREST_FIT_SKIPS = ("_make_estimator",)
 FOREST_PREDICT_SKIPS = ("_validate_X_predict",)
 BOOSTING_STAGE = "sklearn.ensemble._gb:BaseGradientBoosting._fit_stage"
-BOOSTING_PREDICT = "sklearn.ensemble._gb:BaseGradientBoosting._raw_predict"
+BOOSTING_PREDICT_SKIPS = ("_raw_predict", "_raw_predict_init")
 HISTOGRAM_PREDICT = (
     "sklearn.ensemble._hist_gradient_boosting.gradient_boosting:BaseHistGradientBoosting._predict_iterations"
 )
@@ -108,7 +108,7 @@ def initial_predictions(model: Any, X: Any) -> Any:
     if model.init is None and getattr(model.init_, "strategy", None) in ("mean", "quantile", "prior"):
         one = _gb._init_raw_predictions(X[:1], model.init_, model._loss, is_classifier(model))
         return np.repeat(one, len(X), axis=0)
-    return model._raw_predict_init(X)
+    return model._raw_predict_init(check_array(X, dtype=np.float32, order="C"))
 
 
 def predictors(model: Any) -> list[list[Any]] | None:

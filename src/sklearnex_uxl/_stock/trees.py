@@ -56,8 +56,11 @@ def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int) -> N
 
 def arrays(trees: list[Any]) -> tuple[list[Any], list[Any]]:
     """Views of the nodes and of the values of each ``tree_``."""
-    for index, tree in enumerate(trees):
+    nodes, values = [], []
+    for tree in trees:
         if not 0 < tree.node_count <= tree.capacity:
-            raise ValueError(f"tree {index} is damaged: its node count is out of range")
-    states = [tree.__getstate__() for tree in trees]
-    return [state["nodes"] for state in states], [state["values"] for state in states]
+            raise ValueError(f"tree {len(nodes)} is damaged: its node count is out of range")
+        state = tree.__getstate__()
+        nodes.append(state["nodes"])
+        values.append(state["values"])
+    return nodes, values

@@ -18,7 +18,7 @@ from sklearnex_uxl._operations.trees import CRITERIA, NODE, Plan, Rules, Tree
 # The kernel's levels of preparation: read X where it lies, copy its columns, rank those that have few
 # values, or rank all. Each pays from so many reads of a value.
 _IN_PLACE, _COPY, _RANK_FEW, _RANK = range(4)
-_READS_TO_COPY, _READS_TO_RANK_FEW, _READS_TO_RANK = 3, 1, 8
+_READS_TO_COPY, _READS_TO_RANK_FEW, _READS_TO_RANK = 3, 2, 8
 # Smaller trees are grown in less time than threads take to pass the GIL around. Counts rows * columns drawn.
 _SMALLEST_THREADED = 2_000
 _HAS_NAN, _HAS_INFINITY = 1, 2

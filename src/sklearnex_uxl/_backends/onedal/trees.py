@@ -76,7 +76,10 @@ class _Grower:
             np.add.at(sums, (at, target.astype(np.intp) if classes else 0), w if classes else w * target)
             np.add.at(squares, at, w * target * target)
             rows, at = rows[inner := found.feature[at] >= 0], at[inner]
-            values, left = self._X[rows, found.feature[at]], self._ranks[rows, found.feature[at]] <= found.value[at]
+            values, left = (
+                self._X[rows, found.feature[at]],
+                self._ranks[rows, found.feature[at]] <= found.value[at],
+            )
             np.maximum.at(below, at[left], values[left])
             np.minimum.at(above, at[~left], values[~left])
             at = np.where(left, nodes["left_child"][at], nodes["right_child"][at])

@@ -1,6 +1,6 @@
 """GradientBoostingClassifier and GradientBoostingRegressor.
 
-Stock's methods run, with each stage's trees grown on columns that are prepared once for the fit.
+Stock's fit runs, with each stage's trees grown on columns that are prepared once for the fit.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearnex_uxl._dispatch.call import current_call
-from sklearnex_uxl._dispatch.outline import shape_of
+from sklearnex_uxl._dispatch.outline import shape_of, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.trees import growing, walking
@@ -22,7 +22,9 @@ from sklearnex_uxl._operations.trees import Grower, Plan, tree_leaves, tree_sums
 from sklearnex_uxl._stock import ensembles as stock
 from sklearnex_uxl._stock import trees as stock_trees
 
-# There is no size threshold: `python -m benchmarks.sweep -k GradientBoosting` shows no loss at any size.
+# Set by `python -m benchmarks.sweep -k GradientBoosting`, which shows a gain in fits of every size.
+MOST_TREES_FOR_FEW_ROWS = 300
+FEW_ROWS = 100
 
 _TREE_PARAMETERS = (
     "max_depth",
@@ -83,7 +85,12 @@ def _fit_stage(
             criterion=stock.stage_criterion(model), random_state=random_state, **parameters
         )
         grower, counts = _grower(model, tree, X, i), growing.describe(tree, X.shape[1], 1)
-        plan = Plan(residual[:, None], 1, weights.astype(np.float64, copy=False), stock_trees.splitter_seed(random_state))
+        plan = Plan(
+            residual[:, None],
+            1,
+            weights.astype(np.float64, copy=False),
+            stock_trees.splitter_seed(random_state),
+        )
         growing.plant(tree, counts, grower.grow(plan))
         seen = _quick_to_apply(tree.tree_, X)
         stock.update_leaves(model, seen, X, y, residual, raw_predictions, weights, sample_mask, column)
@@ -92,35 +99,50 @@ def _fit_stage(
 
 
 def _check_query(model: Any, X: Any) -> Task:
-    shape_of(X)
-    stages = walking.fitted(model, "estimators_")
+    (rows, _), stages = shape_of(X), walking.fitted(model, "estimators_")
     if not isinstance(stages, np.ndarray) or stages.ndim != 2:
         raise Declined("estimators_ is not a matrix of trees")
+    worth(
+        stages.size <= MOST_TREES_FOR_FEW_ROWS or rows >= FEW_ROWS,
+        "for so few rows, stock reaches this many trees faster",
+    )
     return walking.query_task("tree_sums", X)
 
 
-def _raw_predict(model: Any, X: Array) -> Array:
-    trees = walking.trees_of(model.estimators_.ravel().tolist(), stock_trees.REGRESSORS, X.shape[1])
+def _raw_predict(model: Any, X: Any) -> Array:
+    rows = walking.query_rows(model, X)
+    trees = walking.trees_of(model.estimators_.ravel().tolist(), stock_trees.REGRESSORS, rows.shape[1])
     arrays = walking.arrays_of(trees, (1, 1))
-    start = stock.initial_predictions(model, X)
-    if start.shape != (len(X), model.estimators_.shape[1]) or start.dtype != np.float64:
+    with inputs.validating():
+        start = stock.initial_predictions(model, rows)
+    if start.shape != (len(rows), model.estimators_.shape[1]) or start.dtype != np.float64:
         raise BadInput("the initial predictions do not match the trees")
-    scale = float(model.learning_rate)
-    return tree_sums(inputs.as_floats(X), *arrays, start, scale=scale, allow_nan=False, allow_infinity=True)
+    sums = tree_sums(
+        rows, *arrays, start, scale=float(model.learning_rate), allow_nan=False, allow_infinity=False
+    )
+    walking.check_names(model, X)
+    return sums.ravel() if sums.shape[1] == 1 else sums
 
 
 _FIT = (Seam(stock.BOOSTING_STAGE, _fit_stage),)
-_PREDICT = (Seam(stock.BOOSTING_PREDICT, _raw_predict),)
 
 OVERRIDES = (
     Override(GradientBoostingClassifier, "fit", _check_fit, seams=_FIT),
     Override(GradientBoostingRegressor, "fit", _check_fit, seams=_FIT),
-    Override(GradientBoostingRegressor, "predict", _check_query, seams=_PREDICT, serves=("score",)),
+    Override(
+        GradientBoostingRegressor,
+        "predict",
+        _check_query,
+        run=_raw_predict,
+        skips=stock.BOOSTING_PREDICT_SKIPS,
+        serves=("score",),
+    ),
     Override(
         GradientBoostingClassifier,
         "decision_function",
         _check_query,
-        seams=_PREDICT,
+        run=_raw_predict,
+        skips=stock.BOOSTING_PREDICT_SKIPS,
         serves=("predict", "predict_proba", "predict_log_proba", "score"),
     ),
 )

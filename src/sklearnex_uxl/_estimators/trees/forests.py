@@ -141,7 +141,10 @@ def _check_query(operation: str, model: Any, X: Any) -> Task:
             raise Declined("sparse input must be CSR, with sorted 32-bit indices")
         if rows * columns > MOST_MADE_DENSE:
             raise Declined("this sparse input is too large to make dense")
-        worth(rows <= trees or columns <= _SPARSE_COLUMNS_PER_TREE * trees, "so few trees read sparse rows faster")
+        worth(
+            rows <= trees or columns <= _SPARSE_COLUMNS_PER_TREE * trees,
+            "so few trees read sparse rows faster",
+        )
     _require_plain_jobs(model)
     return walking.query_task(operation, X)
 
@@ -195,7 +198,9 @@ OVERRIDES = (
     *(_query(subject, "apply", "tree_leaves", _leaves) for subject in _CLASSIFIERS + _REGRESSORS),
     *(_query(subject, "predict", "tree_sums", _predict_values, "score") for subject in _REGRESSORS),
     *(
-        _query(subject, "predict_proba", "tree_sums", _predict_shares, "predict", "predict_log_proba", "score")
+        _query(
+            subject, "predict_proba", "tree_sums", _predict_shares, "predict", "predict_log_proba", "score"
+        )
         for subject in _CLASSIFIERS
     ),
 )

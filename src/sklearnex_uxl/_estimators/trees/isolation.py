@@ -52,7 +52,9 @@ def _scores(model: Any, X: Array, subsample_features: bool) -> Array:
     if subsample_features:
         nodes = list(map(_in_columns_of_x, nodes, subsets))
     start = np.zeros((len(X), 1))
-    depths = tree_sums(inputs.as_floats(X), nodes, lengths, start, scale=1.0, allow_nan=True, allow_infinity=True)
+    depths = tree_sums(
+        inputs.as_floats(X), nodes, lengths, start, scale=1.0, allow_nan=True, allow_infinity=True
+    )
     usual = len(nodes) * stock.usual_path_length(model)
     return 2 ** -(depths[:, 0] / usual if usual.all() else np.ones(len(X)))
 

@@ -72,6 +72,7 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: boo
     growing.check_weights(weights)
     counts = growing.describe(model, X.shape[1], Y.shape[1], labels)
     share = 1.0 if weights is None else np.count_nonzero(weights) / len(X)
+    share *= bool((Y[0] != Y).any())  # one target everywhere makes a single leaf
     plan = Plan(Y, int(counts.max()), weights, stock.splitter_seed(source))
     rules = growing.rules_of(model, *X.shape)
     grown = growing.grower_for(X, rules, share, allow_nan=has_nan, is_copy=X is not given).grow(plan)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -43,25 +42,24 @@ def check_names(model: Any, X: Any) -> None:
         inputs.check_columns(model, X)
 
 
-def trees_of(members: Any, kinds: Collection[type], columns: int | None) -> list[Any]:
+def trees_of(members: Any, kinds: frozenset[type], columns: int) -> list[Any]:
     """The ``tree_`` of each member of an ensemble, which the user may have edited."""
+    if not set(map(type, members)) <= kinds:
+        raise Declined("a member of estimators_ is not one of scikit-learn's trees")
     try:
-        if not all(type(each) in kinds and columns in (None, each.n_features_in_) for each in members):
-            raise Declined("a member of estimators_ is not a scikit-learn tree for these columns")
-        trees = [each.tree_ for each in members]
+        trees, widths = [each.tree_ for each in members], {each.n_features_in_ for each in members}
     except AttributeError as error:
         raise BadInput("a member of estimators_ is not fitted") from error
-    if not trees or not all(type(tree) is stock.Tree for tree in trees):
-        raise Declined("estimators_ is empty, or holds a tree of another kind")
+    if widths != {columns} or set(map(type, trees)) != {stock.Tree}:
+        raise Declined("estimators_ is empty, or holds a tree for other columns or of another kind")
     return trees
 
 
 def arrays_of(trees: list[Any], shape: tuple[int, int]) -> tuple[list[Array], list[Array]]:
     """The nodes and values of trees that all have `shape` values in a node."""
-    nodes, values = stock.arrays(trees)
-    if not all(each.shape[1:] == shape for each in values):
+    if {(tree.n_outputs, tree.max_n_classes) for tree in trees} != {shape}:
         raise Declined("a tree has other outputs or classes than the model")
-    return nodes, values
+    return stock.arrays(trees)
 
 
 def value_shape(model: Any) -> tuple[int, int]:
