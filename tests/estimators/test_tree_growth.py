@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from joblib.parallel import ThreadingBackend, parallel_config
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import (
@@ -295,6 +296,14 @@ def test_unsupported_parameters_are_declined(model, reason):
         model.fit(X, np.abs(signal))
 
 
+def test_a_custom_joblib_backend_still_gets_the_trees():
+    class Elsewhere(ThreadingBackend):
+        pass
+
+    with parallel_config(Elsewhere()), declined("joblib"):
+        RandomForestRegressor(2, n_jobs=2).fit(*mixed_columns(50))
+
+
 def test_unsupported_data_gets_stocks_tree():
     X, y = mixed_columns(80, 3)
     holed = np.where(X > 1, np.nan, X).astype(np.float32)
@@ -320,6 +329,7 @@ def test_unsupported_data_gets_stocks_tree():
         (ExtraTreesClassifier(2, oob_score=True), (-1,)),
         (RandomForestRegressor(2, max_samples=1000), (-1,)),
         (DecisionTreeClassifier(), (-1, 1, 1)),
+        (DecisionTreeClassifier(max_leaf_nodes=2**65), (-1,)),
     ],
     ids=str,
 )

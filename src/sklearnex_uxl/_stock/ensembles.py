@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from joblib.parallel import ThreadingBackend, get_active_backend
 from sklearn._loss.loss import HuberLoss
 from sklearn.base import is_classifier
 from sklearn.ensemble import _forest, _gb, _iforest
@@ -49,6 +50,12 @@ def prepare_forest(model: Any, y: Any, weights: Any) -> tuple[Any, Any]:
     )
     model._validate_estimator()
     return np.ascontiguousarray(y, np.float64), weights
+
+
+def is_sent_elsewhere() -> bool:
+    """Whether stock would hand its trees to a backend that is not one of joblib's local ones."""
+    backend, _ = get_active_backend(prefer="threads")
+    return not backend.nesting_level and type(backend).__module__ != ThreadingBackend.__module__
 
 
 def blank_tree(model: Any) -> Any:
@@ -96,7 +103,7 @@ def residuals(model: Any, y: Any, raw: Any, weights: Any) -> Any:
 def update_leaves(
     model: Any, tree: Any, X: Any, y: Any, residual: Any, raw: Any, weights: Any, mask: Any, column: int
 ) -> None:
-    """Set the leaves by a line search, and add them to `raw`. Uses ``apply``, ``children_left``, ``value``."""
+    """Line-search the leaves, and add them to `raw`. Uses ``apply``, ``children_left``, ``value``."""
     y = (y == column).astype(np.float64) if model._loss.is_multiclass else y
     _gb._update_terminal_regions(
         model._loss, tree, X, y, residual, raw, weights, mask, learning_rate=model.learning_rate, k=column

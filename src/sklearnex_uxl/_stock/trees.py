@@ -56,7 +56,8 @@ def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int) -> N
 
 def arrays(trees: list[Any]) -> tuple[list[Any], list[Any]]:
     """Views of the nodes and of the values of each ``tree_``."""
-    nodes, values = [], []
+    nodes: list[Any] = []
+    values = []
     for tree in trees:
         if not 0 < tree.node_count <= tree.capacity:
             raise ValueError(f"tree {len(nodes)} is damaged: its node count is out of range")

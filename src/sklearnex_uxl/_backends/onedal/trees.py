@@ -73,7 +73,8 @@ class _Grower:
             w, target = weights[rows], y[rows]
             np.add.at(nodes["n_node_samples"], at, 1)
             np.add.at(nodes["weighted_n_node_samples"], at, w)
-            np.add.at(sums, (at, target.astype(np.intp) if classes else 0), w if classes else w * target)
+            cells = at * classes + target.astype(np.intp) if classes else at
+            np.add.at(sums.ravel(), cells, w if classes else w * target)
             np.add.at(squares, at, w * target * target)
             rows, at = rows[inner := found.feature[at] >= 0], at[inner]
             values, left = (

@@ -57,6 +57,8 @@ def _require_plain_jobs(model: Any) -> None:
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     shape_of(X)
     _require_plain_jobs(model)
+    if stock.is_sent_elsewhere():
+        raise Declined("joblib is set to send the trees to a cluster, or to a custom backend")
     if type(model.estimator) not in _kinds(model):
         raise Declined("the forest has its own kind of tree")
     if not model.bootstrap and (model.oob_score or model.max_samples is not None):
@@ -159,8 +161,8 @@ def _query_parts(model: Any, X: Any) -> tuple[Array, list[Any], dict[str, bool]]
 def _mean(model: Any, X: Any) -> Array:
     rows, trees, allowed = _query_parts(model, X)
     outputs, classes = walking.value_shape(model)
-    arrays = walking.arrays_of(trees, (outputs, classes))
-    sums = tree_sums(rows, *arrays, np.zeros((len(rows), outputs * classes)), scale=1.0, **allowed)
+    nodes, values = walking.arrays_of(trees, (outputs, classes))
+    sums = tree_sums(rows, nodes, values, np.zeros((len(rows), outputs * classes)), scale=1.0, **allowed)
     walking.check_names(model, X)
     sums /= len(trees)
     return sums

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from numbers import Integral
 from typing import Any
 
@@ -35,6 +36,9 @@ def growth_task(model: Any, X: Any, criterion: Any, splitter: Any, *, weighted: 
         raise Declined("a custom splitter is not supported")
     if getattr(model, "monotonic_cst", None) is not None:
         raise Declined("monotonic_cst is not supported")
+    limits = model.max_depth, model.min_samples_split, 2 * model.min_samples_leaf
+    if (model.max_leaf_nodes or 0) > _UNLIMITED or max(limit or 0 for limit in limits) > sys.maxsize:
+        raise BadInput("a limit on the tree's size is too large")
     found = task("tree_grower", X)
     limits_rows = (model.min_samples_leaf, model.min_samples_split) != (1, 2)
     plain = (
@@ -101,7 +105,7 @@ def check_values(tree: Any, X: Array) -> bool:
 
 
 def grower_for(X: Array, rules: Rules, trees: float, *, allow_nan: bool, is_copy: bool) -> Grower:
-    """`trees` counts a tree that sees a share of the rows as that share. `is_copy` tells if X was converted."""
+    """`trees` counts a tree on a share of the rows as that share. `is_copy` tells if X was converted."""
     rows, columns = X.shape
     levels = min(rules.max_depth, math.log2(min(rules.max_leaves or rows, rows / rules.min_leaf) + 1))
     return tree_grower(

@@ -97,9 +97,9 @@ def _allowed(model: Any, rows: Array, check_input: bool) -> dict[str, bool]:
 
 def _values(model: Any, X: Any, check_input: bool) -> Array:
     rows, (outputs, classes) = walking.query_rows(model, X), walking.value_shape(model)
-    arrays = walking.arrays_of([model.tree_], (outputs, classes))
+    nodes, leaves = walking.arrays_of([model.tree_], (outputs, classes))
     start = np.zeros((len(rows), outputs * classes))
-    values = tree_sums(rows, *arrays, start, scale=1.0, **_allowed(model, rows, check_input))
+    values = tree_sums(rows, nodes, leaves, start, scale=1.0, **_allowed(model, rows, check_input))
     if check_input:
         walking.check_names(model, X)
     return values
