@@ -61,7 +61,7 @@ struct Room {
 void set_values(Column& column, const std::vector<Code>& distinct, Index rows, Room& room) {
   const Index present = distinct.size() - (distinct.back() == kMissing);
   column.values.resize(std::max<Index>(present, 1));
-  std::transform(distinct.begin(), distinct.begin() + present, column.values.begin(), float_of);
+  for (Index rank = 0; rank < present; ++rank) column.values[rank] = float_of(distinct[rank]);
   if (std::isinf(column.values.front()) || std::isinf(column.values.back())) throw NotFinite();
   column.missing_code = present;
   column.widest_tie = 0;
