@@ -14,6 +14,20 @@ class Target:
 class Kernel:
     def __init__(self, kind: int, gamma: float, coef0: float, degree: int, /) -> None: ...
 
+class ForestSettings:
+    def __init__(
+        self,
+        classes: int,
+        trees: int,
+        features: int,
+        max_depth: int,
+        min_split: int,
+        min_leaf: int,
+        bootstrap: bool,
+        seed: int,
+        /,
+    ) -> None: ...
+
 def version() -> tuple[int, int, int]: ...
 def instruction_set() -> str: ...
 def covariance(
@@ -22,6 +36,7 @@ def covariance(
 def column_statistics(
     target: Target, X: _Floats, means: _Floats, scatter: _Floats, lowest: _Floats, highest: _Floats, /
 ) -> None: ...
+def forest_train(target: Target, X: _Floats, y: _Floats, settings: ForestSettings, /) -> bytes: ...
 def kmeans_assign(target: Target, X: _Floats, centres: _Floats, labels: _Integers, /) -> None: ...
 def linear_predict(target: Target, X: _Floats, packed: _Floats, out: _Floats, /) -> None: ...
 def log_loss(

@@ -59,6 +59,19 @@ FAMILIES = (
     ),
     Family("dbscan", "sklearn.cluster", ("DBSCAN",)),
     Family("hdbscan", "sklearn.cluster", ("HDBSCAN",)),
+    Family("trees.single", "sklearn.tree", ("DecisionTreeClassifier", "DecisionTreeRegressor")),
+    Family(
+        "trees.forests",
+        "sklearn.ensemble",
+        ("RandomForestClassifier", "RandomForestRegressor", "ExtraTreesClassifier", "ExtraTreesRegressor"),
+    ),
+    Family("trees.boosting", "sklearn.ensemble", ("GradientBoostingClassifier", "GradientBoostingRegressor")),
+    Family(
+        "trees.histogram_boosting",
+        "sklearn.ensemble",
+        ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"),
+    ),
+    Family("trees.isolation", "sklearn.ensemble", ("IsolationForest",)),
 )
 
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}
