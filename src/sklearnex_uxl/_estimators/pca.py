@@ -13,10 +13,10 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
-from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
+from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
-from sklearnex_uxl._operations.moments import moments, project
+from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import pca as stock
 
 # Set by `python -m benchmarks.sweep -k PCA`. The first two count values of X.
@@ -68,8 +68,11 @@ def _by_eigenvalues(scatter: Array, wanted: Any) -> _Spectrum:
     return _Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
 
 
-def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> _Spectrum:
+def _by_sketch(model: Any, X: Array, found: Moments, wanted: int, with_scorers: bool) -> _Spectrum:
     """Stock's randomized SVD. It sees the data only through products that the root shares."""
+    # A power iteration wipes out the smallest singular values, which are what one pass loses.
+    in_one_pass = leading_root(found.scatter, wanted) if model.iterated_power else None
+    root, pivots = in_one_pass or (square_root(X, None, None, found, True).matrix, None)
     left, values, directions = randomized_svd(
         root,
         wanted,
@@ -82,9 +85,12 @@ def _by_sketch(model: Any, root: Array, wanted: int, with_scorers: bool) -> _Spe
     left, directions = svd_flip(left, directions, u_based_decision=False)
     if not with_scorers:
         return _Spectrum(values**2, directions)
-    return _Spectrum(
-        values**2, directions, linalg.lstsq(root, left * values, 1e-12, lapack_driver="gelsy")[0].T
-    )
+    if pivots is None:
+        scorers = linalg.lstsq(root, left * values, 1e-12, lapack_driver="gelsy")[0].T
+    else:
+        scorers, missing = directions.copy(), (left * values - root @ directions.T)[: len(pivots)]
+        scorers[:, pivots] += linalg.solve_triangular(root[: len(pivots), pivots], missing).T
+    return _Spectrum(values**2, directions, scorers)
 
 
 def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
@@ -98,9 +104,7 @@ def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
     if solver == "covariance_eigh":
         spectrum = _by_eigenvalues(found.scatter, wanted)
     elif solver == "randomized":
-        spectrum = _by_sketch(
-            model, square_root(X, None, None, found, True).matrix, wanted or most, with_scorers
-        )
+        spectrum = _by_sketch(model, X, found, wanted or most, with_scorers)
     else:
         _, values, directions = linalg.svd(square_root(X, None, None, found, True).matrix, check_finite=False)
         spectrum = _Spectrum(values[:most] ** 2, directions[:most])

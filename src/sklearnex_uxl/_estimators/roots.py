@@ -40,6 +40,20 @@ def cholesky(matrix: Array) -> tuple[Array, float]:
     return factor, 0.0 if failed else lapack.dpocon(factor, np.abs(matrix).sum(axis=0).max())[0]
 
 
+def leading_root(scatter: Array, count: int) -> tuple[Array, Array] | None:
+    """A root from one pass, or ``None`` if that costs its `count` largest singular values digits.
+
+    The second array lists the columns in which the root's first rows are upper triangular.
+    """
+    smallest = np.finfo(float).eps * scatter.diagonal().max()
+    factor, order, rank, _ = lapack.dpstrf(scatter.T, tol=smallest)
+    if rank < count or not factor[count - 1, count - 1] ** 2 > _ONE_PASS_CONDITION * scatter.trace():
+        return None
+    matrix = np.zeros_like(scatter)
+    matrix[:rank, order - 1] = np.triu(factor[:rank])
+    return matrix, order[:rank] - 1
+
+
 def _correlations(scatter: Array, columns: int) -> tuple[Array, Array, Array, Array]:
     """The columns that vary, their norms, and, at unit norm, their products with each other and with Y."""
     varying = np.flatnonzero(scatter.diagonal()[:columns] > 0)
