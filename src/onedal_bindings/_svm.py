@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid"]
 _KERNELS = ("linear", "poly", "rbf", "sigmoid")
 
+# The most rows that a round of the solver takes, and values to allow for its threads' own buffers.
+_WORKING_SET = 2048
+_SLACK = 2**22
+
 
 class SupportVectors(NamedTuple):
     """The decision function is ``kernel(x, X[support]) @ coefficients + bias``."""
@@ -68,6 +72,13 @@ def kernel_matrix(
     return out
 
 
+def _require_memory(X: Floats, cache_megabytes: float) -> None:
+    """Raise `MemoryError` unless the solver has room: it crashes where some of its allocations fail."""
+    (rows, columns), block = X.shape, min(len(X), _WORKING_SET)
+    cache = min(rows * rows, max(rows * block, int(cache_megabytes * 2**20) // X.itemsize))
+    np.empty(cache + 2 * block * (block + columns) + X.size + 16 * rows + _SLACK, X.dtype)
+
+
 def svc_train(
     X: Floats,
     labels: Floats,
@@ -98,6 +109,7 @@ def svc_train(
         raise ValueError("tolerance must lie between 0 and 1, and max_rounds and cache_megabytes be positive")
     support, coefficients = np.empty((len(X), 1), np.int32), np.empty((len(X), 1), X.dtype)
     bias, rounds = np.zeros((1, 1), X.dtype), np.zeros((1, 1), np.int32)
+    _require_memory(X, cache_megabytes)
     settings = float(tolerance), int(max_rounds), float(cache_megabytes)
     count = extension().svc_train(
         target(threads), X, labels, bounds, function, *settings, support, coefficients, bias, rounds
