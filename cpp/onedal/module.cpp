@@ -4,6 +4,7 @@
 #include <services/library_version_info.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <oneapi/dal/detail/cpu.hpp>
@@ -46,10 +47,15 @@ class Gate {
   void leave() {
     std::lock_guard lock(mutex_);
     --running_;
+    asleep_at_ = std::chrono::steady_clock::now() + kWindDown;
     changed_.notify_all();
   }
 
  private:
+  // After a call TBB's workers go on taking its locks for about a millisecond, and longer on a busy
+  // machine. Nothing says when they sleep. Without this wait, one child in a hundred hung.
+  static constexpr std::chrono::milliseconds kWindDown{50};
+
   void drain(std::unique_lock<std::mutex>& lock) {
     ++waiting_;
     changed_.wait(lock, [&] { return running_ == 0; });
@@ -60,12 +66,14 @@ class Gate {
   void close_for_fork() {
     std::unique_lock lock(mutex_);
     drain(lock);
+    std::this_thread::sleep_until(asleep_at_);
     lock.release();
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
   int running_ = 0, waiting_ = 0, threads_ = 0;
+  std::chrono::steady_clock::time_point asleep_at_;
 };
 
 void translate(const std::exception_ptr& thrown, void* own_error) {
