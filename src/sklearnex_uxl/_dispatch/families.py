@@ -7,6 +7,7 @@ import importlib
 import logging
 from typing import TYPE_CHECKING, NamedTuple
 
+from sklearnex_uxl._dispatch import loading
 from sklearnex_uxl._dispatch.catalogue import FAMILY_OF, Family
 
 if TYPE_CHECKING:
@@ -22,6 +23,14 @@ class Loaded(NamedTuple):
 
 @functools.cache
 def load(family: Family) -> Loaded:
+    """Never raises, since it runs inside the program's own ``import``."""
+    try:
+        return _load(family)
+    except Exception as error:
+        return Loaded((), dict.fromkeys(family.names, loading.damaged(error)))
+
+
+def _load(family: Family) -> Loaded:
     from sklearnex_uxl._dispatch.call import INCOMPATIBLE
     from sklearnex_uxl._dispatch.sites import mismatch, place_of
 
@@ -29,6 +38,8 @@ def load(family: Family) -> Loaded:
     try:
         declared = importlib.import_module(f"sklearnex_uxl._estimators.{family.module}").OVERRIDES
     except (ImportError, AttributeError) as error:
+        if (error.name or "").startswith("sklearnex_uxl"):
+            raise
         declared = ()
         problems = dict.fromkeys(family.names, f"this scikit-learn lacks something that is needed ({error})")
     for override in declared:

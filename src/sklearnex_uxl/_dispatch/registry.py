@@ -6,6 +6,7 @@ import functools
 import logging
 from typing import TYPE_CHECKING, NamedTuple
 
+from sklearnex_uxl._dispatch import loading
 from sklearnex_uxl._operations.contract import Backend, Declined, Kernel, Task
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 GROUP = "sklearnex_uxl.backends"
 STOCK = "sklearn"
 HOST = "cpu"
+_ALWAYS_THERE = "native"
 
 logger = logging.getLogger("sklearnex_uxl")
 
@@ -24,6 +26,7 @@ class Candidate(NamedTuple):
 
 
 @functools.cache
+@loading.undisturbed()
 def _entry_points() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points
 
@@ -35,6 +38,7 @@ def names() -> list[str]:
 
 
 @functools.cache
+@loading.undisturbed()
 def load(name: str) -> Backend | str:
     """The backend, or why it cannot be used."""
     try:
@@ -42,10 +46,16 @@ def load(name: str) -> Backend | str:
         if not isinstance(backend, Backend):
             raise TypeError(f"its entry point gives a {type(backend).__name__}, not a Backend")
     except Exception as error:
-        reason = str(error) or type(error).__name__
-        logger.info("the %s backend is unavailable: %s", name, reason)
-        return reason
+        return _failure(name, error)
     return backend
+
+
+def _failure(name: str, error: Exception) -> str:
+    if isinstance(error, MemoryError):  # it may pass, so it must not be remembered
+        raise error
+    reason = loading.damaged(error) if name == _ALWAYS_THERE else str(error) or type(error).__name__
+    logger.info("the %s backend is unavailable: %s", name, reason)
+    return reason
 
 
 def _usable() -> dict[str, Backend]:
@@ -65,13 +75,17 @@ def serving(device: str) -> tuple[str, ...]:
 
 
 @functools.cache
+@loading.undisturbed()
 def _kernel(name: str, device: str, operation: str, dtype: str) -> Kernel | str:
     backend = load(name)
     if isinstance(backend, str):
         return backend
     if device not in backend.devices or dtype not in backend.dtypes:
         return f"it does not serve {dtype} on {device}"
-    return backend.kernel(operation) or f"it has no kernel for {operation}"
+    try:
+        return backend.kernel(operation) or f"it has no kernel for {operation}"
+    except Exception as error:
+        return _failure(name, error)
 
 
 def candidates(task: Task, device: str, only: str = "auto") -> list[Candidate]:
