@@ -1,5 +1,6 @@
 // A loop is a Job: its caller works on it, and idle workers join while it has a free slot. Nothing
-// waits for a worker to start, so a loop also finishes when no thread can be made.
+// waits for a worker to start, so a loop also finishes when no thread can be made. Teams that live at
+// the same time share the largest of their budgets: workers step back as callers arrive.
 #include "runtime/team.hpp"
 
 #include <nanobind/nanobind.h>
@@ -9,6 +10,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <numeric>
 
 namespace uxl {
 namespace {
@@ -47,8 +49,7 @@ struct Job {
   Team& team;
   const std::function<void(Index, int)>& body;
   const Index tasks;
-  const int slots;
-  int next_slot = 1;
+  std::vector<int> free_slots;  // under the pool's lock
   std::atomic<Index> next_task = 0;
   std::atomic<int> helpers = 0;
 
@@ -61,10 +62,11 @@ struct Job {
     }
   }
 
-  void work(int slot) {
+  template <class Condition>
+  void work(int slot, Condition may_go_on) {
     inside_loop = true;
     guarded([&] {
-      for (Index task; (task = next_task++) < tasks;) {
+      for (Index task; may_go_on() && (task = next_task++) < tasks;) {
         team.checkpoint();
         body(task, slot);
       }
@@ -87,18 +89,35 @@ class Pool {
     return *pool;
   }
 
+  void enter(int budget) {
+    std::lock_guard lock(mutex_);
+    budgets_.insert(std::ranges::upper_bound(budgets_, budget), budget);
+    take_stock();
+  }
+
+  void leave(int budget) {
+    std::lock_guard lock(mutex_);
+    if (const auto own = std::ranges::find(budgets_, budget); own != budgets_.end()) budgets_.erase(own);
+    take_stock();
+    if (work_waits_) wanted_.notify_one();
+  }
+
   void run(Job& job) {
+    const int places = int(job.free_slots.size());
+    int calls;
     {
       std::lock_guard lock(mutex_);
-      hire(job.slots - 1);
       open_.push_back(&job);
-      any_open_ = true;
+      calls = std::min(places, spare_.load());
+      hire(std::max(places, helping_ + calls));
+      take_stock();
     }
-    for (int helper = 1; helper < job.slots; ++helper) wanted_.notify_one();
-    job.work(0);
+    for (; calls > 0; --calls) wanted_.notify_one();
+    job.work(0, [] { return true; });
     {
       std::lock_guard lock(mutex_);
-      close(&job);
+      std::erase(open_, &job);
+      take_stock();
     }
     const auto finished = [&] { return job.helpers == 0; };
     while (!spin_until(finished)) {
@@ -124,26 +143,43 @@ class Pool {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
-  void close(Job* job) {
-    std::erase(open_, job);
-    any_open_ = !open_.empty();
+  // The job with the fewest helpers among those that could use one more.
+  Job* neediest() const {
+    Job* best = nullptr;
+    if (spare_ > 0)
+      for (Job* job : open_)
+        if (!job->free_slots.empty() && job->next_task < job->tasks &&
+            (!best || job->helpers < best->helpers))
+          best = job;
+    return best;
+  }
+
+  // Publishes what threads read without the lock.
+  void take_stock() {
+    spare_ = budgets_.empty() ? 0 : budgets_.back() - int(budgets_.size()) - helping_;
+    work_waits_ = neediest() != nullptr;
   }
 
   void serve() {
     // A thread's first exception allocates its state, which aborts if memory has run out by then.
     [[maybe_unused]] volatile int touched = std::uncaught_exceptions() + inside_loop;
     for (;;) {
-      spin_until([&] { return any_open_.load(); });
+      spin_until([&] { return work_waits_.load(); });
       std::unique_lock lock(mutex_);
-      wanted_.wait(lock, [&] { return !open_.empty(); });
-      Job& job = *open_.front();
-      const int slot = job.next_slot++;
-      if (job.next_slot == job.slots) close(&job);
-      ++job.helpers;
+      Job* job;
+      wanted_.wait(lock, [&] { return (job = neediest()) != nullptr; });
+      const int slot = job->free_slots.back();
+      job->free_slots.pop_back();
+      ++job->helpers;
+      ++helping_;
+      take_stock();
       lock.unlock();
-      job.work(slot);
+      job->work(slot, [&] { return spare_.load(std::memory_order_relaxed) >= 0; });
       lock.lock();
-      --job.helpers;
+      job->free_slots.push_back(slot);
+      --helping_;
+      take_stock();
+      --job->helpers;  // last: the caller may now destroy the job
       left_.notify_all();
     }
   }
@@ -151,18 +187,23 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable wanted_, left_;
   std::vector<Job*> open_;
-  std::atomic<bool> any_open_ = false;
-  int workers_ = 0;
+  std::vector<int> budgets_;  // of the living teams, in rising order
+  int workers_ = 0, helping_ = 0;
+  std::atomic<int> spare_ = 0;  // threads left in the shared budget; negative when too many run
+  std::atomic<bool> work_waits_ = false;
 };
 
 }  // namespace
 
 Team::Team(int threads) : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clock::now() + kPollInterval) {
-  Pool::instance();  // under the GIL, so that no fork from Python finds it half made
+  Pool::instance().enter(threads_);  // under the GIL, so that no fork from Python finds the pool half made
   python_state_ = PyEval_SaveThread();
 }
 
-Team::~Team() { take_gil(python_state_); }
+Team::~Team() {
+  Pool::instance().leave(threads_);
+  take_gil(python_state_);
+}
 
 int Team::size() const { return inside_loop ? 1 : threads_; }
 
@@ -175,7 +216,8 @@ void Team::for_each(Index tasks, const std::function<void(Index, int)>& body) {
     }
     return;
   }
-  Job job{*this, body, tasks, slots};
+  Job job{*this, body, tasks, std::vector<int>(slots - 1)};
+  std::iota(job.free_slots.rbegin(), job.free_slots.rend(), 1);
   Pool::instance().run(job);
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }

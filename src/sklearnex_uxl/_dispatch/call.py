@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 from collections.abc import Callable
-from numbers import Integral
+from contextlib import ExitStack
 from time import perf_counter
 from typing import Any
 
-from sklearnex_uxl._dispatch import profile, registry, settings
+from sklearnex_uxl._dispatch import profile, registry, settings, threads
 from sklearnex_uxl._dispatch.outline import task
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL, BadInput, Declined, Task
-from sklearnex_uxl._stock.threads import thread_limit
 
 logger = logging.getLogger("sklearnex_uxl")
 
@@ -36,24 +34,26 @@ class Call:
     def __init__(self, override: Override, estimator: Any) -> None:
         self.override = override
         self.estimator = estimator
+        # What a call's seams share, such as a centred copy. It goes when the call ends.
+        self.state: dict[str, Any] = {}
+        # Actions that take back the call's side effects, should stock have to run after all.
+        self.undo: list[Callable[[], object]] = []
+        # The estimator's, unless the override sets another before its first operation.
+        self.n_jobs: Any = getattr(estimator, "n_jobs", None)
+        self._threads: tuple[Any, int] | None = None
 
-    @functools.cached_property
-    def state(self) -> dict[str, Any]:
-        """What a call's seams share, such as a centred copy. It goes when the call ends."""
-        return {}
-
-    @functools.cached_property
-    def undo(self) -> list[Callable[[], object]]:
-        """Actions that take back the call's side effects, should stock have to run after all."""
-        return []
-
-    @functools.cached_property
+    @property
     def threads(self) -> int:
-        budget, n_jobs = thread_limit(), getattr(self.estimator, "n_jobs", None)
-        if not isinstance(n_jobs, Integral):
-            return budget
-        wanted = int(n_jobs)
-        return max(1, min(budget, wanted) if wanted > 0 else budget + 1 + wanted)
+        # Not a cached_property: on Python 3.11 a forked child can inherit that one's lock, held.
+        if self._threads is None or self._threads[0] is not self.n_jobs:
+            self._threads = self.n_jobs, threads.budget(self.n_jobs)
+        return self._threads[1]
+
+    def running(self) -> ExitStack:
+        """The accelerated part of the call. A seam may enter contexts in `cleanup`, which end with it."""
+        self.cleanup = ExitStack()
+        self.cleanup.enter_context(threads.blas_at_most(self.threads))
+        return self.cleanup
 
     def decide(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """Find the kernels that would take the call, or set `reason`."""
@@ -128,7 +128,8 @@ def _replace_method(
     fitting = call.estimator is not None and "fit" in call.override.method
     before = dict(vars(call.estimator)) if fitting else None
     try:
-        return run(*args, **kwargs)
+        with call.running():
+            return run(*args, **kwargs)
     except Declined as refusal:
         call.refuse(refusal)
     call.backend = registry.STOCK
@@ -163,7 +164,8 @@ def intercept(
                 return result
         if call.reason is not None:
             return call.run_stock(original, args, kwargs)
-        result = original(*args, **kwargs)
+        with call.running():
+            result = original(*args, **kwargs)
         if call.backend == registry.STOCK and call.reason is None:
             call.reason = "stock did not reach the step that is accelerated"
             if settings.current().strict:
