@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import json
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from html import escape
+from typing import Any
+
+# These two bound a report's memory, at a few megabytes.
+MOST_CALLS = 10_000
+MOST_ROWS = 1_000
+
+_HEADINGS = ("estimator", "method", "backend", "device", "calls", "seconds", "reason")
+_NUMERIC = ("calls", "seconds")
+_OTHERS = "(others)"
+
+_lock = threading.RLock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,43 +39,94 @@ class Record:
         return f"{self.estimator}.{self.method}: {where}"
 
 
-class Report:
-    """The calls of a :func:`profile` block, in `calls`. It prints as a table of totals."""
+# A row of totals: a record without its seconds.
+_Row = tuple[str, str, str, str, str | None]
 
-    _HEADINGS = ("estimator", "method", "backend", "device", "calls", "seconds", "reason")
+
+class Report:
+    """What a :func:`profile` block ran. It prints as a table of totals, the costliest fallback first.
+
+    Attributes
+    ----------
+    calls : list of records
+        The latest 10,000 calls, in the order in which they ended. The totals count every call.
+    """
 
     def __init__(self) -> None:
         self.calls: list[Record] = []
+        self._sums: dict[_Row, tuple[int, float]] = {}
 
-    def _add(self, record: Record) -> None:
-        self.calls.append(record)
+    def _count(self, row: _Row, calls: int, seconds: float) -> None:
+        if row not in self._sums and len(self._sums) >= MOST_ROWS:
+            row = _OTHERS, _OTHERS, row[2], row[3], row[4] and _OTHERS
+        calls_before, seconds_before = self._sums.get(row, (0, 0.0))
+        self._sums[row] = calls_before + calls, seconds_before + seconds
 
-    def _rows(self) -> list[tuple[str, ...]]:
-        groups: dict[tuple[str, ...], list[float]] = {}
-        for call in list(self.calls):
-            key = call.estimator, call.method, call.backend, call.device, call.reason or ""
-            groups.setdefault(key, []).append(call.seconds)
-        return [(*key[:4], str(len(times)), f"{sum(times):.3f}", key[4]) for key, times in groups.items()]
+    def _add(self, call: Record) -> None:
+        with _lock:
+            self._count(
+                (call.estimator, call.method, call.backend, call.device, call.reason), 1, call.seconds
+            )
+            self.calls.append(call)
+            del self.calls[:-MOST_CALLS]
+
+    def _absorb(self, other: Report) -> None:
+        with _lock:
+            for row, sums in other._sums.items():
+                self._count(row, *sums)
+            self.calls += other.calls
+            del self.calls[:-MOST_CALLS]
+
+    def _totals(self) -> list[dict[str, Any]]:
+        with _lock:
+            rows = [(*row[:4], *sums, row[4]) for row, sums in self._sums.items()]
+        totals: list[dict[str, Any]] = [dict(zip(_HEADINGS, row, strict=True)) for row in rows]
+        return sorted(totals, key=lambda total: (total["reason"] is None, -total["seconds"]))
+
+    def _table(self) -> tuple[str, list[list[str]]]:
+        """A line of summary, and the text of each row's cells."""
+        totals = self._totals()
+        if not totals:
+            return "No call was intercepted.", []
+        every = sum(total["calls"] for total in totals)
+        taken = sum(total["calls"] for total in totals if total["reason"] is None)
+        texts = [{**row, "seconds": f"{row['seconds']:.3f}", "reason": row["reason"] or ""} for row in totals]
+        cells = [[" ".join(str(value).split()) for value in text.values()] for text in texts]
+        return f"Accelerated {taken} of {every} intercepted {'call' if every == 1 else 'calls'}.", cells
+
+    def to_json(self) -> str:
+        """Return a JSON object of the table's rows, as ``totals``, and of ``calls``."""
+        with _lock:
+            totals, calls = self._totals(), list(self.calls)
+        return json.dumps({"totals": totals, "calls": [asdict(call) for call in calls]})
 
     def __repr__(self) -> str:
-        table = [self._HEADINGS, *self._rows()]
-        if len(table) == 1:
-            return "No call was intercepted."
+        summary, rows = self._table()
+        table = [list(_HEADINGS), *rows] if rows else []
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        aligns = [">" if heading in ("calls", "seconds") else "<" for heading in self._HEADINGS]
-        return "\n".join(
-            "  ".join(
-                f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)
+
+        def line(cells: Sequence[str]) -> str:
+            columns = zip(cells, _HEADINGS, widths, strict=True)
+            return "  ".join(
+                cell.rjust(width) if heading in _NUMERIC else cell.ljust(width)
+                for cell, heading, width in columns
             ).rstrip()
-            for row in table
-        )
+
+        return "\n".join([*map(line, table), summary])
 
     def _repr_html_(self) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+            sides = ["right" if heading in _NUMERIC else "left" for heading in _HEADINGS]
+            columns = zip(cells, sides, strict=True)
+            inner = "".join(
+                f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>' for cell, side in columns
+            )
+            return f"<tr>{inner}</tr>"
 
-        body = "".join(line("td", row) for row in self._rows())
-        return f"<table><thead>{line('th', self._HEADINGS)}</thead><tbody>{body}</tbody></table>"
+        summary, rows = self._table()
+        body = "".join(line("td", row) for row in rows)
+        head = line("th", _HEADINGS)
+        return f"<table><caption>{summary}</caption><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
 class _Local(threading.local):
@@ -87,11 +152,16 @@ def publish(record: Record) -> None:
 @contextmanager
 def reporting_to(reports: Sequence[Report]) -> Iterator[None]:
     """Make `reports` this thread's own."""
-    before, _local.reports = _local.reports, (*_local.reports, *reports)
+    _local.reports += tuple(reports)
     try:
         yield
     finally:
-        _local.reports = before
+        # Blocks in coroutines of one thread may end in any order.
+        kept = list(_local.reports)
+        for report in reports:
+            if report in kept:
+                kept.remove(report)
+        _local.reports = tuple(kept)
 
 
 @contextmanager
@@ -103,8 +173,9 @@ def profile() -> Iterator[Report]:
     Yields
     ------
     report
-        ``report.calls`` lists a record for each call, with the attributes ``estimator``, ``method``,
-        ``backend``, ``device``, ``seconds`` and ``reason``. ``print(report)`` shows a table.
+        ``report.calls`` lists a record for each call, up to the latest 10,000, with the attributes
+        ``estimator``, ``method``, ``backend``, ``device``, ``seconds`` and ``reason``. ``print(report)``
+        shows the totals of all calls, and ``report.to_json()`` returns both.
     """
     report = Report()
     OPEN[report] = False

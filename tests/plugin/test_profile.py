@@ -1,0 +1,91 @@
+"""The profile: its totals, their order, JSON, and its memory."""
+
+import asyncio
+import json
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from sklearnex_uxl import accelerated, profile
+from sklearnex_uxl._dispatch.profile import MOST_CALLS, MOST_ROWS, Record, publish
+
+
+def taken(estimator, seconds):
+    return Record(estimator, "fit", "native", "cpu", seconds, None)
+
+
+def left(estimator, seconds, reason):
+    return Record(estimator, "fit", "sklearn", "cpu", seconds, reason)
+
+
+def report_of(records):
+    with profile() as report:
+        for record in records:
+            publish(record)
+    return report
+
+
+def test_the_table_has_totals_with_the_costliest_fallback_first():
+    records = [
+        taken("PCA", 1),
+        left("SVC", 3, "once"),
+        taken("KMeans", 9),
+        *[left("Ridge", 2, "two\nlines")] * 2,
+    ]
+    assert str(report_of(records)).splitlines() == [
+        "estimator  method  backend  device  calls  seconds  reason",
+        "Ridge      fit     sklearn  cpu         2    4.000  two lines",
+        "SVC        fit     sklearn  cpu         1    3.000  once",
+        "KMeans     fit     native   cpu         1    9.000",
+        "PCA        fit     native   cpu         1    1.000",
+        "Accelerated 2 of 5 intercepted calls.",
+    ]
+
+
+def test_an_empty_report_says_so():
+    report = report_of([])
+    assert str(report) == "No call was intercepted."
+    assert json.loads(report.to_json()) == {"totals": [], "calls": []}
+
+
+def test_html_escapes_names_and_reasons():
+    html = report_of([left("<b>", 1, "the <i> & solver")])._repr_html_()
+    assert ">&lt;b&gt;<" in html and ">the &lt;i&gt; &amp; solver<" in html
+
+
+def test_json_holds_the_totals_and_the_calls_of_real_fits():
+    X = np.random.default_rng(0).normal(size=(50_000, 20))
+    with accelerated(), profile() as report:
+        for rows in len(X), len(X), 9:
+            Ridge().fit(X[:rows], X[:rows, 0])
+    loaded = json.loads(report.to_json())
+    assert [Record(**call) for call in loaded["calls"]] == report.calls
+    small, large = loaded["totals"]
+    assert (small["calls"], small["backend"], small["reason"]) == (1, "sklearn", report.calls[2].reason)
+    assert (large["estimator"], large["method"], large["calls"], large["reason"]) == ("Ridge", "fit", 2, None)
+    assert large["seconds"] == pytest.approx(report.calls[0].seconds + report.calls[1].seconds)
+
+
+def test_memory_is_bounded_and_the_totals_still_count_every_call():
+    count = 3 * MOST_CALLS
+    report = report_of(left("Ridge", 1, f"reason {number}") for number in range(count))
+    assert [call.reason for call in report.calls] == [f"reason {n}" for n in range(count - MOST_CALLS, count)]
+    totals = json.loads(report.to_json())["totals"]
+    assert len(totals) == MOST_ROWS + 1
+    assert sum(total["calls"] for total in totals) == sum(total["seconds"] for total in totals) == count
+
+
+def test_overlapping_blocks_in_coroutines_each_keep_their_calls():
+    async def request(name, pauses):
+        with profile() as report:
+            for _ in range(pauses):
+                await asyncio.sleep(0)
+            publish(taken(name, 1))
+        return report
+
+    async def serve():
+        with profile():
+            return await asyncio.gather(request("first", 1), request("second", 3))
+
+    assert [report.calls[-1].estimator for report in asyncio.run(serve())] == ["first", "second"]
