@@ -11,3 +11,6 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(cpp/native)
 add_subdirectory(cpp/onedal)
+
+# Python reads this from site-packages as it starts. It does nothing until auto-loading is on.
+install(FILES src/sklearnex_uxl.pth DESTINATION .)

@@ -2,6 +2,8 @@
 
 >>> from sklearnex_uxl import patch_sklearn
 >>> patch_sklearn()
+
+PYTEST_DONT_REWRITE: auto-loading imports this package before ``pytest -p`` does.
 """
 
 # Importing this package costs next to nothing: each name loads its module on first use.
@@ -40,11 +42,14 @@ _HOMES = {
     "explain": "_dispatch.explain",
     "profile": "_dispatch.profile",
     **dict.fromkeys(["config_context", "get_config", "set_config"], "_dispatch.settings"),
+    # What `%load_ext sklearnex_uxl` and `pytest -p sklearnex_uxl` look for.
+    **dict.fromkeys(["load_ipython_extension", "unload_ipython_extension"], "_plugin.notebooks"),
+    "pytest_plugins": "_plugin.pytest_plugin",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    if name not in __all__ and name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 

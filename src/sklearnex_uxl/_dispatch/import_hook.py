@@ -1,26 +1,43 @@
 """Calls back when a package has been imported, so that patching imports nothing by itself."""
 
+# Auto-loading runs this as Python starts, so it imports next to nothing.
 from __future__ import annotations
 
+import _thread
 import sys
-from collections.abc import Callable, Collection, Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+class _Local(_thread._local):
+    importing = False
+
+
+_local = _Local()
+# Modules whose code has run. Python counts their import as unfinished until the callback returns.
+_executed: set[str] = set()
 
 
 def is_imported(package: str) -> bool:
-    """Whether the package's import has finished."""
+    """Whether the package's code has run to its end."""
     module = sys.modules.get(package)
     if module is None:
         return False
-    return getattr(module.__spec__, "_sklearnex_uxl_done", False) or not getattr(
-        module.__spec__, "_initializing", False
-    )
+    return package in _executed or not getattr(getattr(module, "__spec__", None), "_initializing", False)
+
+
+def is_importing() -> bool:
+    """Whether this thread is inside an import that a hook watches, its callback included."""
+    return _local.importing
 
 
 class _NotifyingLoader:
-    def __init__(self, spec: ModuleSpec, callback: Callable[[], None]) -> None:
+    def __init__(self, spec: ModuleSpec, callback: Callable[[], object]) -> None:
         self._spec, self._callback = spec, callback
         self._loader: Any = spec.loader
 
@@ -29,36 +46,42 @@ class _NotifyingLoader:
 
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
-        self._loader.exec_module(module)
-        # Python counts the import as running until this returns.
-        vars(self._spec)["_sklearnex_uxl_done"] = True
+        _executed.discard(self._spec.name)
+        before, _local.importing = _local.importing, True
         try:
+            self._loader.exec_module(module)
+            _executed.add(self._spec.name)
             self._callback()
         finally:
-            del vars(self._spec)["_sklearnex_uxl_done"]
+            _local.importing = before
 
 
 class ImportHook:
-    """On ``sys.meta_path`` only while it has packages to wait for."""
+    """On ``sys.meta_path`` only while it has packages to wait for.
 
-    def __init__(self, callback: Callable[[], None]) -> None:
+    It calls back once the outermost import from their library ends. scikit-learn's packages import each
+    other, and until then some of them are half made.
+    """
+
+    def __init__(self, callback: Callable[[], object]) -> None:
         self._callback = callback
-        self._packages: Collection[str] = ()
+        self._libraries: set[str] = set()
 
-    def wait_for(self, packages: Collection[str]) -> None:
-        self._packages = packages
-        if packages and self not in sys.meta_path:
+    def wait_for(self, packages: Iterable[str]) -> None:
+        self._libraries = {package.partition(".")[0] for package in packages}
+        if self._libraries and self not in sys.meta_path:
             sys.meta_path.insert(0, self)
-        elif not packages and self in sys.meta_path:
+        elif not self._libraries and self in sys.meta_path:
             # A new list: another thread may be in the middle of the old one.
             sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self._packages or self not in (finders := list(sys.meta_path)):
+        if _local.importing or name.partition(".")[0] not in self._libraries:
             return None
-        for finder in finders[finders.index(self) + 1 :]:
+        finders = list(sys.meta_path)
+        for finder in finders[finders.index(self) + 1 :] if self in finders else ():
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 if hasattr(spec.loader, "exec_module"):
                     spec.loader = _NotifyingLoader(spec, self._callback)  # type: ignore[assignment]

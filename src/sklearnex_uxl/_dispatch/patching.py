@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sklearnex_uxl._dispatch import families
 from sklearnex_uxl._dispatch.catalogue import FAMILY_OF, Family
-from sklearnex_uxl._dispatch.import_hook import ImportHook, is_imported
+from sklearnex_uxl._dispatch.import_hook import ImportHook, is_imported, is_importing
 
 if TYPE_CHECKING:
     from sklearnex_uxl._dispatch.sites import Place, Site
 
 _lock = threading.RLock()
+_loader = threading.Lock()  # held by the one thread that is loading families
 _patched: set[str] = set()
 _held: Counter[str] = Counter()  # by the blocks that are running
 _loaded: dict[Family, families.Loaded] = {}
@@ -26,12 +29,20 @@ _sites: dict[Place, Site] = {}
 COMPANIONS: dict[str, Callable[[bool], None]] = {}
 
 
-def _new_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
+def _in_forked_child() -> None:
+    global _loader
+    _loader = threading.Lock()
+    _lock.release()
 
 
-os.register_at_fork(after_in_child=_new_lock)
+# A fork waits, so that its child does not inherit half a patch.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_in_forked_child)
+
+
+def patched() -> frozenset[str]:
+    """The names that are accelerated for more than a block."""
+    with _lock:
+        return frozenset(_patched)
 
 
 def active() -> frozenset[str]:
@@ -66,40 +77,59 @@ def _install(names: frozenset[str]) -> None:
         listed.update(parts)
 
 
-_loading = threading.local()
+def _due() -> set[Family]:
+    families_wanted = {FAMILY_OF[name] for name in active()}
+    return {family for family in families_wanted if family not in _loaded and is_imported(family.package)}
 
 
-def _synchronise() -> None:
-    # Loading imports, so it runs outside the lock: another thread may need that to finish an import.
-    # A family's own imports can come back here, and the outer pass then covers what they brought in.
-    if getattr(_loading, "busy", False):
-        return
-    _loading.busy = True
-    try:
-        while due := [
-            f for name in active() if (f := FAMILY_OF[name]) not in _loaded and is_imported(f.package)
-        ]:
-            _loaded[due[0]] = families.load(due[0])
-    finally:
-        _loading.busy = False
+def _synchronise() -> set[str]:
+    """Bring the wrappers up to date. Returns the packages that are still awaited."""
+    # Loading imports, so a thread that is inside an import must not wait for it. The loader looks again
+    # when it is done, and so covers what that thread, or the loading itself, brought in.
+    while _due() and _loader.acquire(blocking=not is_importing()):
+        try:
+            for family in sorted(_due()):
+                _loaded[family] = families.load(family)
+        finally:
+            _loader.release()
     with _lock:
         names = active()
-        if _loaded:
+        if any(loaded.overrides for loaded in list(_loaded.values())):
             _install(names)
         for package, notify in COMPANIONS.items():
             if is_imported(package):
                 notify(bool(names))
-        needed = {FAMILY_OF[name].package for name in names} | (COMPANIONS.keys() if names else set())
-        _hook.wait_for({package for package in needed if not is_imported(package)})
+        awaited = {FAMILY_OF[name].package for name in names if FAMILY_OF[name] not in _loaded}
+        awaited |= {package for package in COMPANIONS if names and not is_imported(package)}
+        _hook.wait_for(awaited)
+    return awaited
 
 
 _hook = ImportHook(_synchronise)
 
 
-def set_patched(names: Iterable[str], patched: bool) -> None:
+def _apply() -> None:
+    # An import that another thread has begun is past the hook, so wait for its end.
+    if begun := _synchronise() & sys.modules.keys():
+        for package in begun:
+            with suppress(ImportError, RuntimeError):  # it failed, or is waiting for this thread
+                import_module(package)
+        _synchronise()
+
+
+def set_patched(names: Iterable[str], on: bool) -> None:
     with _lock:
-        (_patched.update if patched else _patched.difference_update)(names)
-    _synchronise()
+        (_patched.update if on else _patched.difference_update)(names)
+    _apply()
+
+
+def replace(names: frozenset[str]) -> None:
+    """Accelerate exactly `names` from now on, even inside blocks that a fork left open."""
+    with _lock:
+        _held.clear()
+        _patched.clear()
+        _patched.update(names)
+    _apply()
 
 
 @contextmanager
@@ -110,7 +140,7 @@ def holding(names: Iterable[str]) -> Iterator[None]:
     with _lock:
         _held += counts
     try:
-        _synchronise()
+        _apply()
         yield
     finally:
         with _lock:

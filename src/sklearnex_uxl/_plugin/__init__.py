@@ -1,1 +1,1 @@
-"""The ways in: the patch functions, the command line, and joblib workers."""
+"""The ways in: the patch functions, auto-loading, the command line, notebooks, pytest and workers."""

@@ -7,12 +7,13 @@ import atexit
 import logging
 import os
 import sys
+from pathlib import Path
 
-from sklearnex_uxl._dispatch import profile, settings
+from sklearnex_uxl._dispatch import catalogue, profile, settings
 from sklearnex_uxl._plugin import runner
 from sklearnex_uxl._plugin.patch import patch_sklearn
 
-_TAKES_A_VALUE = ("--device",)
+_TAKES_A_VALUE = ("--profile-json", "--device", "--autoload")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,9 +24,15 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--profile", action="store_true", help="print what ran where, at the end")
+    parser.add_argument("--profile-json", metavar="FILE", help="write what ran where to FILE, as JSON")
     parser.add_argument("--verbose", action="store_true", help="log each intercepted call")
     parser.add_argument("--device", help="compute on this device: the target_offload setting")
     parser.add_argument("--info", action="store_true", help="show the CPU, oneDAL, devices and backends")
+    parser.add_argument(
+        "--autoload",
+        choices=("on", "off", "status"),
+        help="accelerate every program in this environment, stop doing so, or show the setting",
+    )
     return parser
 
 
@@ -39,14 +46,33 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return words[:at], words[at:]
 
 
-def _profile_until_exit() -> None:
+def _profile_until_exit(table: bool, json_name: str | None) -> None:
     report, process = profile.Report(), os.getpid()
+    # A bad name fails before the program runs, and the program may change its working folder.
+    json_path = None if json_name is None else Path(json_name).absolute()
+    if json_path:
+        json_path.open("a").close()
     profile.OPEN[report] = True
 
     @atexit.register
     def show() -> None:
-        if os.getpid() == process:
+        if os.getpid() != process:
+            return
+        if table:
             print(report, file=sys.__stderr__)
+        if json_path:
+            json_path.write_text(report.to_json() + "\n")
+
+
+def _switch_autoload(choice: str) -> None:
+    from sklearnex_uxl._plugin import switch
+
+    try:
+        if choice != "status":
+            switch.turn(catalogue.NAMES, choice == "on")
+    except OSError as error:
+        sys.exit(f"sklearnex-uxl: {error}")
+    print(switch.status(), flush=True)
 
 
 def _log_calls() -> None:
@@ -62,12 +88,14 @@ def main() -> None:
     parser = _parser()
     ours, program = _split(sys.argv[1:])
     options = parser.parse_args(ours)
+    if options.autoload:
+        _switch_autoload(options.autoload)
     if options.info:
         from sklearnex_uxl._plugin.info import describe_installation
 
         print(describe_installation(), flush=True)
-        if not program:
-            return
+    if not program and (options.autoload or options.info):
+        return
     if not program or program in (["-m"], ["-c"]):
         parser.error(f"{program[0]} needs an argument" if program else "name a script, -m module or -c code")
     if options.device is not None:
@@ -76,8 +104,8 @@ def main() -> None:
         _log_calls()
     try:
         patch_sklearn(verbose=options.verbose)
-    except ValueError as error:
+        if options.profile or options.profile_json is not None:
+            _profile_until_exit(options.profile, options.profile_json)
+    except (ValueError, OSError) as error:
         parser.error(str(error))
-    if options.profile:
-        _profile_until_exit()
     runner.run(program)

@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 import sklearnex_uxl
-from sklearnex_uxl._dispatch import catalogue, families, registry
-from sklearnex_uxl._stock.threads import thread_limit
+from sklearnex_uxl._dispatch import catalogue, families, registry, threads
+from sklearnex_uxl._plugin import switch
 
 
 def _cpu_model() -> str:
@@ -19,19 +19,26 @@ def _cpu_model() -> str:
     )
 
 
+def _describe_backend(name: str) -> str:
+    backend = registry.load(name)
+    if isinstance(backend, str):
+        return f"unavailable: {backend}"
+    try:
+        return backend.describe() or "available"
+    except Exception as error:
+        return f"loaded, but cannot describe itself: {error}"
+
+
 def describe_installation() -> str:
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("scikit-learn", "numpy", "scipy"))
     lines = [
         f"sklearnex-uxl {sklearnex_uxl.__version__}",
         f"Python {platform.python_version()}, {versions}",
-        f"CPU: {_cpu_model()} ({platform.machine()}), {thread_limit()} threads",
+        f"CPU: {_cpu_model()} ({platform.machine()}), {threads.budget()} threads",
+        switch.status(),
         "Backends:",
     ]
-    for name in registry.names():
-        backend = registry.load(name)
-        lines.append(
-            f"  {name}: {f'unavailable: {backend}' if isinstance(backend, str) else backend.describe()}"
-        )
+    lines += [f"  {name}: {_describe_backend(name)}" for name in registry.names()]
     lines.append("Devices:")
     lines += [
         f"  {device}: {', '.join(registry.serving(device)) or 'no backend'}" for device in registry.devices()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sklearnex_uxl._dispatch import catalogue, patching, settings
+from sklearnex_uxl._plugin import autoload, inheritance
 from sklearnex_uxl._plugin import workers as workers  # registers itself as a companion of the patch
 
 
@@ -16,7 +17,7 @@ def patch_sklearn(
     global_patch: bool = False,
     preview: bool = False,
 ) -> None:
-    """Accelerate scikit-learn in this process, before or after it is imported.
+    """Accelerate scikit-learn, before or after it is imported, here and in the processes started from here.
 
     Parameters
     ----------
@@ -25,16 +26,20 @@ def patch_sklearn(
     verbose : bool, default=True
         Say so on standard error, unless nothing changed.
     global_patch : bool, default=False
-        Turn auto-loading on for this environment too.
+        Turn auto-loading on for this environment too. Raises ``OSError`` if that is read-only.
     preview : bool, default=False
         Accepted for programs written against scikit-learn-intelex. It changes nothing.
     """
     names = catalogue.resolve(name)
-    if global_patch:
-        raise NotImplementedError("auto-loading is not available yet")
     settings.read_environment()
+    if global_patch:
+        from sklearnex_uxl._plugin import switch
+
+        switch.turn(names, True)
+    autoload.load()
     changes = not patching.active().issuperset(names)
     patching.set_patched(names, True)
+    inheritance.export()
     if verbose and changes and sys.stderr is not None:
         print(
             f"sklearnex-uxl is accelerating {'scikit-learn' if name is None else ', '.join(names)}",
@@ -54,14 +59,19 @@ def unpatch_sklearn(name: str | Iterable[str] | None = None, global_unpatch: boo
     """
     names = catalogue.resolve(name)
     if global_unpatch:
-        raise NotImplementedError("auto-loading is not available yet")
+        from sklearnex_uxl._plugin import switch
+
+        switch.turn(names, False)
+    autoload.load()
     patching.set_patched(names, False)
+    inheritance.export()
 
 
 def sklearn_is_patched(
     name: str | Iterable[str] | None = None, return_map: bool = False
 ) -> bool | dict[str, bool]:
     """Return whether all the named estimators are accelerated, or, with `return_map`, which are."""
+    autoload.load()
     status = {each: patching.is_accelerated(each) for each in catalogue.resolve(name)}
     return status if return_map else all(status.values())
 

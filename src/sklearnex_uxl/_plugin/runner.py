@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import io
+import linecache
 import os
 import pkgutil
 import runpy
@@ -65,6 +66,8 @@ def _start(words: list[str]) -> None:
             _run_as_main(value)
         else:
             _set_first_path("")
+            if sys.version_info >= (3, 13):  # tracebacks show the command's lines
+                linecache.cache["<string>"] = len(value), None, f"{value}\n".splitlines(True), "<string>"
             _execute(value, "<string>", namespace)
     elif first == "-":
         sys.argv[:] = words

@@ -1,80 +1,99 @@
-"""Carries the caller's patch, settings and profile into joblib's tasks."""
+"""Carries the caller's patch, settings, thread budget and profile into joblib's tasks."""
 
 from __future__ import annotations
 
 import functools
+import logging
 import os
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from sklearnex_uxl._dispatch import patching, profile, settings
+from sklearnex_uxl._dispatch.import_hook import is_imported
+from sklearnex_uxl._plugin import inheritance
 
-_INTERPRETER = os.urandom(8).hex()
+logger = logging.getLogger("sklearnex_uxl")
+
 # The open reports that tasks were started under, by the key that the tasks send back.
 _awaited: weakref.WeakValueDictionary[int, profile.Report] = weakref.WeakValueDictionary()
-
-
-def _process() -> str:
-    return f"{_INTERPRETER}:{os.getpid()}"
+_installed: tuple[Any, Any] | None = None  # joblib's method, and ours
+# Workers from before the patch that have had no task since.
+_untouched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
 class _Caller:
-    process: str
+    process: int
     names: frozenset[str]
     settings: dict[str, Any]
+    threads: int | None
     reports: tuple[int, ...]
+    logs: bool
 
     def open_reports(self) -> list[profile.Report]:
-        found = [_awaited.get(key) for key in self.reports] if self.process == _process() else []
+        found = [_awaited.get(key) for key in self.reports]
         return [report for report in found if report is not None and report in profile.OPEN]
 
+    def thread_cap(self) -> AbstractContextManager[None]:
+        if self.threads is None:
+            return nullcontext()
+        from sklearnex_uxl._dispatch import threads
 
-def _deliver(result: Any, caller: _Caller, records: list[profile.Record]) -> Any:
-    for report in caller.open_reports():
-        for record in records:
-            report._add(record)
+        return threads.at_most(self.threads)
+
+
+def _deliver(result: Any, caller: _Caller, report: profile.Report, logged: bool) -> Any:
+    for own in caller.open_reports():
+        own._absorb(report)
+    for record in () if logged else report.calls:
+        logger.info("%s", record)
     return result
 
 
 @dataclass
 class _Reply:
-    """Unpickles as the bare result, and hands its records to the caller's reports on the way."""
+    """Unpickles as the bare result, and hands its records to the caller on the way."""
 
     result: Any
     caller: _Caller
-    records: list[profile.Record]
+    report: profile.Report
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _deliver, (self.result, self.caller, self.records)
+        return _deliver, (self.result, self.caller, self.report, logger.isEnabledFor(logging.INFO))
 
 
-@dataclass
+@dataclass(eq=False)
 class _Task:
     function: Callable[..., Any]
     caller: _Caller
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         caller = self.caller
-        with settings.changed(caller.settings):
-            if caller.process == _process():
+        with settings.changed(caller.settings), caller.thread_cap():
+            if caller.process == os.getpid():
                 with profile.reporting_to(caller.open_reports()):
                     return self.function(*args, **kwargs)
-            with patching.holding(caller.names), profile.profile() as report:
+            inheritance.follow(caller.names)
+            if not caller.reports and not caller.logs:
+                return self.function(*args, **kwargs)
+            with profile.profile() as report:
                 result = self.function(*args, **kwargs)
-        return _Reply(result, caller, report.calls) if caller.reports and report.calls else result
+        return _Reply(result, caller, report) if report.calls else result
 
 
 class _Tasks:
     """A `Parallel` call's tasks. They may be drawn from another thread, so the caller is noted now."""
 
-    def __init__(self, tasks: Iterable[Any]) -> None:
+    def __init__(self, tasks: Iterable[Any], threads: int | None) -> None:
         reports = {id(report): report for report in profile.listening()}
         _awaited.update(reports)
+        chosen, logs = settings.current()._asdict(), logger.isEnabledFor(logging.INFO)
         self._tasks = tasks
-        self._caller = _Caller(_process(), patching.active(), settings.current()._asdict(), tuple(reports))
+        self._caller = _Caller(os.getpid(), patching.active(), chosen, threads, tuple(reports), logs)
 
     def __iter__(self) -> Iterator[Any]:
         for function, args, kwargs in self._tasks:
@@ -86,29 +105,54 @@ class _CountedTasks(_Tasks):
         return len(self._tasks)  # type: ignore[arg-type]
 
 
-_installed: tuple[Any, Any] | None = None  # joblib's method, and ours
+def _threads_for_a_task(parallel: Any) -> int | None:
+    """``None`` under loky, which sets its workers' limits itself."""
+    kinds = sys.modules["joblib.parallel"]
+    if isinstance(parallel._backend, kinds.LokyBackend) or not is_imported("sklearn"):
+        return None
+    from sklearnex_uxl._dispatch import threads
+
+    # Threads share one pool, so each may ask for the caller's whole budget. Processes must divide it.
+    if isinstance(parallel._backend, kinds.ThreadingBackend):
+        return threads.budget()
+    workers = parallel.n_jobs if parallel.n_jobs > 0 else kinds.cpu_count() + 1 + parallel.n_jobs
+    return max(1, threads.budget() // max(1, workers))
 
 
-def carry_settings(enabled: bool) -> None:
-    """Wrap ``joblib.Parallel``, or restore it."""
+def _with_caller(parallel: Any, tasks: Iterable[Any]) -> Iterable[Any]:
+    kinds = sys.modules["joblib.parallel"]
+    # The workers of any other backend may be on machines that lack this package.
+    local = kinds.LokyBackend, kinds.ThreadingBackend, kinds.MultiprocessingBackend
+    if parallel.n_jobs == 1 or not isinstance(parallel._backend, local):
+        return tasks
+    if not isinstance(parallel._backend, kinds.ThreadingBackend):
+        _untouched.clear()
+    return (_CountedTasks if isinstance(tasks, Sized) else _Tasks)(tasks, _threads_for_a_task(parallel))
+
+
+def _workers() -> list[Any]:
+    return sys.modules["multiprocessing"].active_children() if is_imported("multiprocessing") else []
+
+
+def _wrap_parallel(enabled: bool) -> None:
+    """Wrap ``joblib.Parallel``, or restore it unless living workers must still hear of the unpatching."""
     global _installed
-    from joblib import Parallel
-
+    parallel = sys.modules["joblib"].Parallel
     if enabled and _installed is None:
-        original = Parallel.__call__
+        original = parallel.__call__
 
         @functools.wraps(original)
         def __call__(self: Any, iterable: Iterable[Any]) -> Any:
-            if _installed is None or self.n_jobs == 1:
-                return original(self, iterable)
-            return original(self, (_CountedTasks if isinstance(iterable, Sized) else _Tasks)(iterable))
+            current = _installed is not None and _installed[1] is __call__
+            return original(self, _with_caller(self, iterable) if current else iterable)
 
         _installed = original, __call__
-        Parallel.__call__ = __call__
-    elif not enabled and _installed is not None:
+        parallel.__call__ = __call__
+        _untouched.update(_workers())
+    elif not enabled and _installed is not None and _untouched.issuperset(_workers()):
         (original, ours), _installed = _installed, None
-        if Parallel.__call__ is ours:
-            Parallel.__call__ = original
+        if parallel.__call__ is ours:
+            parallel.__call__ = original
 
 
-patching.COMPANIONS["joblib"] = carry_settings
+patching.COMPANIONS["joblib"] = _wrap_parallel
