@@ -1,0 +1,130 @@
+"""One thread budget. Use is read from CPU clocks, which a busy machine does not disturb."""
+
+import io
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import numpy as np
+import pytest
+from joblib import Parallel, cpu_count, delayed
+from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sklearnex_uxl import accelerated
+from sklearnex_uxl._dispatch import threads
+from tests.comparison import both_backends, on
+from tests.subprocesses import in_fresh_python
+
+# Idle BLAS threads would spin, and count as work.
+QUIET = {"OPENBLAS_THREAD_TIMEOUT": "4", "OPENBLAS_NUM_THREADS": "2"}
+
+pytestmark = pytest.mark.skipif(threads.budget() < 2, reason="needs two cores")
+
+
+def fit(backend, n_jobs=None):
+    """Wide enough for the solver's BLAS calls to use threads too."""
+    X = np.random.default_rng(0).random((8_000, 300))
+    with on(backend):
+        LinearRegression(n_jobs=n_jobs).fit(X, X[:, 0])
+
+
+def share_of_others(action):
+    """The share of the CPU time of `action` that other threads spent."""
+    total, own = time.process_time(), time.thread_time()
+    action()
+    return 1 - (time.thread_time() - own) / (time.process_time() - total)
+
+
+def assert_one_thread(action):
+    action()  # lets the threads of earlier calls fall asleep
+    assert (share := share_of_others(action)) < 0.02, share
+
+
+@both_backends
+@in_fresh_python(**QUIET)
+def test_n_jobs_threadpoolctl_and_affinity_each_hold_kernels_and_blas(backend):
+    limits = [library["num_threads"] for library in threadpool_info()]
+    with threadpool_limits(1, user_api="blas"):
+        assert any(share_of_others(lambda: fit(backend)) > 0.05 for _ in range(20))
+
+    assert_one_thread(lambda: fit(backend, n_jobs=1))
+    assert_one_thread(lambda: fit(backend, n_jobs=-threads.budget()))
+    assert [library["num_threads"] for library in threadpool_info()] == limits
+    with threadpool_limits(1):
+        assert_one_thread(lambda: fit(backend))
+        assert_one_thread(lambda: fit(backend, n_jobs=8))
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    assert_one_thread(lambda: fit(backend))
+
+
+@in_fresh_python(OMP_NUM_THREADS="1", **QUIET)
+def test_omp_num_threads_holds_kernels_and_blas():
+    assert_one_thread(lambda: fit("native"))
+
+
+@in_fresh_python(OMP_NUM_THREADS="4000")
+def test_no_setting_exceeds_the_cpus():
+    assert threads.budget() == threads.budget(n_jobs=4000) == len(os.sched_getaffinity(0))
+
+
+def budget_under_a_quota_of_one_cpu():
+    from sklearn.utils import _openmp_helpers
+
+    quota, exists, real_open = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+    _openmp_helpers._CPU_COUNTS.clear()
+    with (
+        mock.patch("os.path.exists", lambda path: path == quota or exists(path)),
+        mock.patch(
+            "builtins.open",
+            lambda path, *a, **k: io.StringIO("100000 100000") if path == quota else real_open(path, *a, **k),
+        ),
+    ):
+        return threads.budget()
+
+
+@in_fresh_python(OMP_NUM_THREADS="", **QUIET)
+def test_a_containers_quota_holds_kernels_and_blas():
+    assert budget_under_a_quota_of_one_cpu() == 1
+    assert_one_thread(lambda: fit("native"))
+
+
+@in_fresh_python()
+def test_workers_divide_the_budget_and_threads_inherit_its_limit():
+    def budgets(backend):
+        return set(Parallel(2, backend=backend)(delayed(threads.budget)() for _ in range(4)))
+
+    with accelerated():
+        assert budgets("multiprocessing") == {threads.budget() // 2}
+        assert budgets("threading") == {threads.budget()}
+        with threadpool_limits(1):
+            assert budgets("threading") == {1}
+        assert max(budgets("loky")) <= cpu_count() // 2
+
+
+@in_fresh_python(**QUIET)
+def test_calls_in_several_threads_share_one_budget():
+    """With a budget of two and two callers, the pool's threads have nothing left to add."""
+    from sklearn.svm import SVR
+
+    X = np.random.default_rng(0).random((60_000, 20))
+    model, together = SVR().fit(X[:1_000], X[:1_000, 0] * 100), threading.Barrier(2)
+
+    def predict(rows):
+        with threads.at_most(2), on("native"):
+            together.wait()
+            started = time.thread_time()
+            model.predict(rows)
+            return time.thread_time() - started
+
+    def pools_share(first, second):
+        total = time.process_time()
+        with ThreadPoolExecutor(2) as pool:
+            callers = sum(pool.map(predict, [first, second]))
+        return 1 - callers / (time.process_time() - total)
+
+    pools_share(X[:1], X[:1])
+    assert any(pools_share(X, X) < 0.1 for _ in range(20))
+    assert any(pools_share(X, X[:1]) > 0.25 for _ in range(20))
