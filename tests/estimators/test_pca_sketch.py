@@ -26,7 +26,9 @@ SPOILERS = {
 @pytest.mark.parametrize("power", [0, 1, "auto"])
 def test_the_sketch_gives_stocks_components_and_scores(backend, spoiler, power):
     X = SPOILERS[spoiler](np.random.default_rng(0).normal(size=(400, 30)) * np.linspace(1, 3, 30))
-    stock, ours = (PCA(5, svd_solver="randomized", iterated_power=power, random_state=0) for _ in range(2))
+    # Without a normalizer, which is stock's choice for few iterations, its own rounding spoils its answer.
+    options = {"iterated_power": power, "power_iteration_normalizer": "LU", "random_state": 0}
+    stock, ours = (PCA(5, svd_solver="randomized", **options) for _ in range(2))
     expected = stock.fit_transform(X)
     with on(backend):
         assert_same(ours.fit_transform(X), expected)
