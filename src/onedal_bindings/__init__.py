@@ -20,8 +20,8 @@ from onedal_bindings._statistics import column_statistics, covariance
 from onedal_bindings._svm import kernel_matrix, svc_train
 
 __all__ = [
-    "MOST_NEIGHBOURS",
     "DEEPEST_TREE",
+    "MOST_NEIGHBOURS",
     "ForestTree",
     "OneDALError",
     "OneDALUnavailable",

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._dispatch.threads import blas_at_most
 from sklearnex_uxl._estimators.least_squares import (
     check_class_scores,
     class_scores,
@@ -29,7 +30,6 @@ from sklearnex_uxl._operations.logistic import (
     logistic_loss,
 )
 from sklearnex_uxl._stock import logistic as stock
-from sklearnex_uxl._stock.blas import one_blas_thread
 
 # Set by `python -m benchmarks.sweep -k Logistic`.
 FEWEST_ROWS = 100
@@ -99,7 +99,7 @@ def _problem(objective: Any, X: Array, y: Array, weights: Array | None) -> _Prob
     known = call.state.get("problem")
     if known is None and X.size >= SMALLEST_THREADED and call.threads > 1:
         # L-BFGS wakes BLAS's threads, which then spin on the cores that the loss needs.
-        call.cleanup.enter_context(one_blas_thread())
+        call.cleanup.enter_context(blas_at_most(1))
     if not (known and known.objective is objective and known.X() is X and known.y is y):
         known = call.state["problem"] = _Problem(objective, X, y, weights)
     return known

@@ -12,7 +12,6 @@ from sklearnex_uxl._dispatch.outline import worth
 from sklearnex_uxl._operations.contract import Array, Declined
 from sklearnex_uxl._operations.neighbours import Metric
 from sklearnex_uxl._stock import neighbours as stock
-from sklearnex_uxl._stock.threads import thread_limit
 
 # Set by `python -m benchmarks.sweep -k neighbors`.
 SMALLEST_BRUTE_SEARCH = 1_000_000  # queries * rows * (columns + _PAIR_COST)
@@ -62,4 +61,4 @@ def brute_radius(radius: float, p: float, X: Array, queries: Array) -> float:
 
 def ignore_n_jobs() -> None:
     """Stock's brute force takes every thread whatever `n_jobs` says, so ours must too."""
-    current_call().threads = thread_limit()
+    current_call().n_jobs = None
