@@ -6,7 +6,7 @@ CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
 PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
 
-.PHONY: demo test lint format bench install develop test-install
+.PHONY: demo test lint format bench install develop test-devices test-install
 
 demo: install
 	@echo "== Stock scikit-learn"
@@ -41,6 +41,11 @@ install: .venv/ready
 # Edits to Python files then take effect at once.
 develop: .venv/ready
 	$(BUILD) -e .
+
+# The array API backend on PyTorch too, and on a GPU if CuPy is installed.
+test-devices: install
+	$(BIN)/python -m pip install -q --group torch
+	$(BIN)/python -m pytest -q tests/devices
 
 test-install: .venv/ready
 	$(BIN)/python -m pytest -q tests/installation -m installation

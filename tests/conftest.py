@@ -1,6 +1,9 @@
 import os
 import platform
 
+# SciPy reads this when it is imported, and array_api_dispatch demands it.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 

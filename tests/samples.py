@@ -4,7 +4,6 @@ import tempfile
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
 
 def blobs(rows=300, columns=6, classes=3, seed=0, spread=3.0):
@@ -49,6 +48,12 @@ def _names(X):
     return [f"c{column}" for column in range(X.shape[1])]
 
 
+def _polars(X):
+    import polars
+
+    return polars.DataFrame(X, schema=_names(X), orient="row")
+
+
 FORMS = {
     "float64": np.copy,
     "float32": lambda X: X.astype(np.float32),
@@ -61,6 +66,6 @@ FORMS = {
     "unaligned": _unaligned,
     "byte_swapped": lambda X: X.astype(X.dtype.newbyteorder()),
     "pandas": lambda X: pd.DataFrame(X, columns=_names(X)),
-    "polars": lambda X: pl.DataFrame(X, schema=_names(X), orient="row"),
+    "polars": _polars,
     "lists": np.ndarray.tolist,
 }

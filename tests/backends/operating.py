@@ -12,7 +12,7 @@ def operating(backend, threads=2):
     def run(operation, args, kwargs):
         return registry.load(backend).kernel(operation).run(*args, **kwargs)
 
-    token = CURRENT_CALL.set(SimpleNamespace(threads=threads, run=run))
+    token = CURRENT_CALL.set(SimpleNamespace(threads=threads, run=run, device="cpu", home=None, state={}))
     try:
         yield
     finally:

@@ -15,8 +15,8 @@ from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from sklearnex_uxl._dispatch.threads import blas_at_most
 from sklearnex_uxl._estimators import logistic
-from sklearnex_uxl._stock.blas import one_blas_thread
 from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
@@ -281,7 +281,7 @@ def test_blas_gets_its_threads_back(monkeypatch, error):
         return loss(*args)
 
     monkeypatch.setattr(logistic, "logistic_loss", watched)
-    monkeypatch.setattr("sklearnex_uxl._dispatch.call.thread_limit", lambda: 2)
+    monkeypatch.setattr("sklearnex_uxl._dispatch.threads.budget", lambda n_jobs=None: 2)
     with threadpool_limits(2, "blas"), eagerly():
         before = blas_threads()
         with contextlib.suppress(KeyboardInterrupt):
@@ -290,11 +290,11 @@ def test_blas_gets_its_threads_back(monkeypatch, error):
 
 
 def test_overlapping_fits_give_blas_its_threads_back():
-    first, second = one_blas_thread(), one_blas_thread()
+    first, second = blas_at_most(1), blas_at_most(1)
     with threadpool_limits(2, "blas"):
         before = blas_threads()
         first.__enter__(), second.__enter__()
-        first.__exit__(None, None, None)
         assert blas_threads() == {1}
+        first.__exit__(None, None, None)
         second.__exit__(None, None, None)
         assert blas_threads() == before

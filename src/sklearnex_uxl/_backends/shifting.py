@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sklearnex_uxl._operations.contract import Array, Declined, NotFinite
-from sklearnex_uxl._operations.moments import Moments
+from sklearnex_uxl._operations.moments import ColumnMoments, Moments
 
 _SAMPLED_ROWS = 15
 # Sums are taken again, about the mean, where the shift has cost more than about a digit.
@@ -73,3 +73,22 @@ def shifted_moments(
             break
         shift = np.concatenate([mean[: X.shape[1]].astype(X.dtype), mean[X.shape[1] :]])
     return Moments(weight, mean, scatter)
+
+
+def shifted_column_moments(
+    column_sums: Callable[[Array], Array], X: Array, weights: Array | None
+) -> ColumnMoments:
+    """Column statistics from ``column_sums(shift)``, which skips NaN and returns six rows.
+
+    They are the weight, the count of NaN, weighted sums of ``X - shift`` and its square, and the extremes.
+    """
+    mean = middle(sample_rows(X, weights)).astype(np.float64)
+    for _ in range(2):
+        weight, missing, first, second, lowest, highest = sums = column_sums(mean)
+        if not np.isfinite(sums[:4]).all():
+            raise NotFinite
+        offset = first / np.where(weight > 0, weight, 1)
+        mean, scatter = np.where(weight > 0, mean + offset, 0), np.maximum(second - first * offset, 0)
+        if not lost_digits(second, scatter):
+            break
+    return ColumnMoments(weight, missing, mean, scatter, lowest, highest)

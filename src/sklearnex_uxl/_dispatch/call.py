@@ -9,9 +9,11 @@ from time import perf_counter
 from typing import Any
 
 from sklearnex_uxl._dispatch import profile, registry, settings, threads
+from sklearnex_uxl._dispatch.foreign import VISITED
 from sklearnex_uxl._dispatch.outline import task
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL, BadInput, Declined, Task
+from sklearnex_uxl._operations.resident import Home, NeedsHost, Resident
 
 logger = logging.getLogger("sklearnex_uxl")
 
@@ -26,6 +28,7 @@ class Call:
     """The state of a call, which operations and seams reach through `CURRENT_CALL`."""
 
     device = registry.HOST
+    home: Home | None = None
     task: Task | None = None
     backend = registry.STOCK  # until a kernel has run the main operation
     reason: str | None = None  # set once the rest of the call is left to stock
@@ -68,9 +71,14 @@ class Call:
                 if getattr(own, "__func__", own) is not getattr(override.subject, name, None):
                     raise Declined(f"{type(self.estimator).__name__} overrides {name}")
             chosen = settings.current()
+            self.home = VISITED.get()
             if chosen.target_offload != "auto":
-                self.device = chosen.target_offload
-            self.candidates = registry.candidates(self.task, self.device, chosen.backend)
+                self.device = registry.find(chosen.target_offload)
+            elif self.home is not None:
+                self.device = self.home.name
+            insist = chosen.policy == "always"
+            self.candidates = registry.candidates(self.task, self.device, chosen.backend, insist=insist)
+            self.device = self.candidates[0].device
         except Declined as refusal:
             self.refuse(refusal)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -86,6 +94,8 @@ class Call:
             self.candidates if main else registry.candidates(task(operation, args[0]), self.device)
         )
         for candidate in (*others, last):
+            if main:
+                self.device = candidate.device
             try:
                 result = candidate.kernel.run(*args, **kwargs)
             except Declined as refusal:
@@ -98,6 +108,8 @@ class Call:
 
     def run_stock(self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run stock's code after a refusal. Bad input first gets its chance to raise stock's error."""
+        if VISITED.get() is not None and Resident in map(type, (*args, *kwargs.values())):
+            raise NeedsHost(self.reason or "")
         if not self.is_strict():
             return original(*args, **kwargs)
         if self.bad_input:
@@ -178,12 +190,15 @@ def intercept(
             if call.is_strict():
                 raise call.strict_error()
         return result
+    except NeedsHost:
+        started = 0.0  # the call starts again on a host copy, and that attempt makes the record
+        raise
     finally:
         CURRENT_CALL.reset(token)
         if nested:
             if outer.backend == registry.STOCK:
                 outer.backend, outer.reason = call.backend, call.reason
-        elif profile.OPEN or logger.isEnabledFor(logging.INFO):
+        elif started and (profile.OPEN or logger.isEnabledFor(logging.INFO)):
             record = call.record(perf_counter() - started)
             profile.publish(record)
             logger.info("%s", record)

@@ -6,9 +6,30 @@ import inspect
 from dataclasses import replace
 from typing import Any
 
-from sklearnex_uxl._dispatch import catalogue, families, registry
+from sklearnex_uxl._dispatch import catalogue, families, foreign, registry
 from sklearnex_uxl._dispatch.call import Call
+from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._dispatch.profile import Record
+from sklearnex_uxl._dispatch.sites import reaches
+from sklearnex_uxl._operations.resident import is_foreign
+
+
+def _decided(override: Override, estimator: Any, X: Any, y: Any) -> Record:
+    takes_y = "y" in inspect.signature(override.check).parameters or (estimator is None and y is not None)
+
+    def decide(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Record:
+        call = Call(override, model)
+        call.decide(args, kwargs)
+        if call.reason is None:
+            call.backend = call.candidates[0].backend
+        return call.record(0.0)
+
+    args = (*(() if estimator is None else (estimator,)), X, *((y,) if takes_y else ()))
+    return (
+        foreign.visit(decide, estimator, "explain", X, args, {})
+        if is_foreign(X)
+        else decide(estimator, args, {})
+    )
 
 
 def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Record:
@@ -47,10 +68,7 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
         for override in families.load(catalogue.FAMILY_OF[name]).overrides:
             if override.name != name or method not in (override.method, *override.serves):
                 continue
-            call = Call(override, None if is_function else estimator)
-            takes_y = "y" in inspect.signature(override.check).parameters or (is_function and y is not None)
-            call.decide((*(() if is_function else (estimator,)), X, *((y,) if takes_y else ())), {})
-            if call.reason is None:
-                call.backend = call.candidates[0].backend
-            return replace(call.record(0.0), method=method)
+            if not is_function and not reaches(estimator, override):
+                continue
+            return replace(_decided(override, None if is_function else estimator, X, y), method=method)
     return Record(label, method, registry.STOCK, registry.HOST, 0.0, reason)

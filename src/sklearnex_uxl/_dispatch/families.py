@@ -32,6 +32,7 @@ def load(family: Family) -> Loaded:
 
 def _load(family: Family) -> Loaded:
     from sklearnex_uxl._dispatch.call import INCOMPATIBLE
+    from sklearnex_uxl._dispatch.override import Override
     from sklearnex_uxl._dispatch.sites import mismatch, place_of
 
     problems: dict[str, str] = {}
@@ -46,8 +47,14 @@ def _load(family: Family) -> Loaded:
         for part in (override, *override.seams):
             if reason := mismatch(part):
                 problems.setdefault(override.name, reason)
-    wrappable = []
-    for override in declared:
+    wrappable, named = [], {(override.subject, override.method) for override in declared}
+    relays = {
+        (override.subject, method): Override(override.subject, method, override.check, relays=True)
+        for override in declared
+        for method in override.serves
+        if (override.subject, method) not in named
+    }
+    for override in (*declared, *relays.values()):
         if override.name in problems:
             INCOMPATIBLE[override] = problems[override.name]
         try:

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from sklearnex_uxl._dispatch import settings
 from sklearnex_uxl._operations.contract import BadInput, Declined, Task
+from sklearnex_uxl._operations.resident import Resident, is_foreign
 
 _FRAME_LIBRARIES = ("pandas", "polars")
 # Kernels index rows, and sparse entries, in 32 bits, and an SVM has two variables for a row.
@@ -22,7 +23,7 @@ def _is_frame(X: Any) -> bool:
 
 def shape_of(X: Any, *, sparse: bool = False) -> tuple[int, int]:
     """The rows and columns of a host array, data frame or nested list, or, if allowed, sparse matrix."""
-    if isinstance(X, np.ndarray) or _is_frame(X):
+    if isinstance(X, np.ndarray) or _is_frame(X) or isinstance(X, Resident):
         shape = X.shape
     elif issparse(X):
         if not sparse:
@@ -30,6 +31,8 @@ def shape_of(X: Any, *, sparse: bool = False) -> tuple[int, int]:
         shape = X.shape
     elif isinstance(X, list | tuple):
         shape = (len(X), len(X[0])) if X and hasattr(X[0], "__len__") else ()
+    elif is_foreign(X):
+        raise Declined("stock computes this where the array lives")
     else:
         raise Declined(f"input of type {type(X).__name__} is not supported")
     if len(shape) != 2 or not shape[0] or not shape[1]:
@@ -50,6 +53,8 @@ def task(operation: str, X: Any, **traits: Any) -> Task:
     if isinstance(X, np.ndarray):
         single = X.dtype == np.float32
         layout = "C" if X.flags.c_contiguous else "F" if X.flags.f_contiguous else "strided"
+    elif isinstance(X, Resident):
+        single, layout = X.dtype == np.float32, "resident"
     elif issparse(X):
         single, layout = X.dtype == np.float32, "sparse"
     elif _is_frame(X):

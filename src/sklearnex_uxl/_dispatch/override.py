@@ -46,7 +46,8 @@ class Override:
     skips
         Methods that stock would call and this does not. A subclass that overrides one runs as stock.
     serves
-        Other public methods that do their work by calling this one, for `explain`.
+        Other public methods that do their work by calling this one. `explain` answers for them, and
+        they take other libraries' arrays too.
     """
 
     subject: Any
@@ -56,6 +57,7 @@ class Override:
     seams: tuple[Seam, ...] = ()
     skips: tuple[str, ...] = ()
     serves: tuple[str, ...] = ()
+    relays: bool = False  # made for a served method: it acts only on other libraries' arrays
 
     @property
     def name(self) -> str:

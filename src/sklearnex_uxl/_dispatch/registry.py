@@ -23,6 +23,7 @@ logger = logging.getLogger("sklearnex_uxl")
 class Candidate(NamedTuple):
     backend: str
     kernel: Kernel
+    device: str
 
 
 @functools.cache
@@ -67,11 +68,33 @@ def devices() -> list[str]:
 
 
 @functools.cache
-def serving(device: str) -> tuple[str, ...]:
+def _ranked() -> dict[str, Backend]:
+    return dict(sorted(_usable().items(), key=lambda item: -item[1].priority))
+
+
+@functools.cache
+def serving(device: str, *, named: bool = False) -> tuple[str, ...]:
     """The backends that serve a device, first choice first."""
-    usable = _usable()
-    served = [name for name, backend in usable.items() if device in backend.devices]
-    return tuple(sorted(served, key=lambda name: -usable[name].priority))
+    return tuple(name for name, backend in _ranked().items() if backend._serves(device, named=named))
+
+
+def takes_residents(name: str) -> bool:
+    return name in _ranked() and _ranked()[name]._takes_residents
+
+
+@functools.cache
+def find(request: object) -> str:
+    """The name of the device that a value of ``target_offload`` means. Raises `LookupError`."""
+    problems = []
+    for backend in () if request == HOST else _ranked().values():
+        try:
+            if name := backend._find(request):
+                return name
+        except LookupError as error:
+            problems.append(str(error))
+    if request != HOST:
+        raise LookupError("; ".join(problems) or "there is no such device")
+    return HOST
 
 
 @functools.cache
@@ -80,7 +103,7 @@ def _kernel(name: str, device: str, operation: str, dtype: str) -> Kernel | str:
     backend = load(name)
     if isinstance(backend, str):
         return backend
-    if device not in backend.devices or dtype not in backend.dtypes:
+    if not backend._serves(device, named=True) or dtype not in backend.dtypes:
         return f"it does not serve {dtype} on {device}"
     try:
         return backend.kernel(operation) or f"it has no kernel for {operation}"
@@ -88,21 +111,31 @@ def _kernel(name: str, device: str, operation: str, dtype: str) -> Kernel | str:
         return _failure(name, error)
 
 
-def candidates(task: Task, device: str, only: str = "auto") -> list[Candidate]:
-    """The kernels that can run a task, those that should coming first. Raises `Declined` if none can."""
+def candidates(task: Task, device: str, only: str = "auto", *, insist: bool = True) -> list[Candidate]:
+    """The kernels that can run a task, those that should coming first. Raises `Declined` if none can.
+
+    Data on the host can always stay there, and does unless the device should take it or we `insist`.
+    """
     if only == STOCK:
         raise Declined(f"the backend setting is {STOCK!r}")
-    eager, reluctant, reasons = [], [], []
-    for name in serving(device) if only == "auto" else (only,):
-        kernel = _kernel(name, device, task.operation, task.dtype)
-        if isinstance(kernel, str):
-            reasons.append(f"{name}: {kernel}")
-        elif reason := kernel.can_run(task):
-            reasons.append(f"{name}: {reason}")
-        elif only == "auto" and kernel.should_run(task):
-            reluctant.append(Candidate(name, kernel))
-        else:
-            eager.append(Candidate(name, kernel))
-    if not eager and not reluctant:
-        raise Declined("; ".join(reasons) or f"no backend is available on {device}")
-    return eager + reluctant
+    resident, found, reasons = task.layout == "resident", [], []
+    for place in (device,) if resident or device == HOST else (device, HOST):
+        eager, reluctant = [], []
+        for name in serving(place, named=resident) if only == "auto" else (only,):
+            kernel = _kernel(name, place, task.operation, task.dtype)
+            if isinstance(kernel, str):
+                reasons.append(f"{name}: {kernel}")
+            elif resident and not takes_residents(name):
+                reasons.append(f"{name}: it needs NumPy arrays")
+            elif reason := kernel.can_run(task):
+                reasons.append(f"{name}: {reason}")
+            elif only != "auto" or not (reason := kernel.should_run(task)):
+                eager.append(Candidate(name, kernel, place))
+            elif place == HOST or insist:
+                reluctant.append(Candidate(name, kernel, place))
+            else:
+                reasons.append(f"{name}: {reason}")
+        found += eager + reluctant
+    if not found:
+        raise Declined("; ".join(dict.fromkeys(reasons)) or f"no backend is available on {device}")
+    return found

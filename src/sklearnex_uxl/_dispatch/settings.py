@@ -44,10 +44,19 @@ def _choices(key: str) -> list[Any]:
 
 def _check(key: str, value: Any, label: str) -> None:
     # A default is accepted without listing the choices, which loads the backends.
-    if value != Settings._field_defaults[key] and value not in (choices := _choices(key)):
-        raise ValueError(
-            f"{label} cannot be {value!r}. The valid values are: {', '.join(map(repr, choices))}."
-        )
+    if value == Settings._field_defaults[key]:
+        return
+    why = ""
+    if key == "target_offload":
+        try:
+            registry.find(value)
+        except (LookupError, TypeError) as error:
+            why = f": {error}"
+        else:
+            return
+    if why or value not in _choices(key):
+        valid = ", ".join(map(repr, _choices(key)))
+        raise ValueError(f"{label} cannot be {value!r}{why}. The valid values are: {valid}.")
 
 
 def read_environment() -> Settings:

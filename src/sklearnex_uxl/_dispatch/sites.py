@@ -10,9 +10,13 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from numpy import ndarray
+
+from sklearnex_uxl._dispatch import foreign
 from sklearnex_uxl._dispatch.call import intercept, through_seam
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL
+from sklearnex_uxl._operations.resident import is_foreign
 from sklearnex_uxl._stock.decorators import inner_slot
 
 Function = Callable[..., Any]
@@ -40,6 +44,12 @@ def place_of(part: Override | Seam) -> Place:
     if isinstance(part.subject, type):
         return _defining(part.subject, part.method)
     return _defining(sys.modules[part.subject.__module__], part.name)
+
+
+def reaches(estimator: Any, override: Override) -> bool:
+    """False for one of scikit-learn's subclasses that has a method of its own instead."""
+    owner = _defining(type(estimator), override.method).owner
+    return owner is place_of(override).owner or not owner.__module__.startswith("sklearn.")
 
 
 def mismatch(part: Override | Seam) -> str | None:
@@ -79,6 +89,24 @@ def _called_by_stock(decorators: int) -> bool:
     except ValueError:
         return False
     return module.startswith("sklearn.") and ".tests." not in module
+
+
+def _visit(
+    override: Override,
+    estimator: Any,
+    original: Function,
+    X: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    def attempt(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return (
+            original(*args, **kwargs)
+            if override.relays
+            else intercept(override, model, original, args, kwargs)
+        )
+
+    return foreign.visit(attempt, estimator, override.method, X, args, kwargs)
 
 
 class Site:
@@ -133,22 +161,30 @@ class Site:
             estimator = args[0] if args else None
             for cls in type(estimator).__mro__:
                 if (override := parts.get(cls)) is not None:
+                    X = args[1] if len(args) > 1 else kwargs.get("X")
+                    if type(X) is not ndarray and is_foreign(X):
+                        return _visit(override, estimator, original, X, args, kwargs)
+                    if override.relays:
+                        break
                     return intercept(override, estimator, original, args, kwargs)
             return original(*args, **kwargs)
 
         return wrapper
 
     def _function_wrapper(self, original: Function, decorators: int) -> Function:
-        parts = self.parts
+        parts, signature = self.parts, inspect.signature(original)
+        takes_matrix = next(iter(signature.parameters)) == "X"
 
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             if CURRENT_CALL.get() is None and not _called_by_stock(decorators):
                 for override in tuple(parts.values()):
+                    if takes_matrix and is_foreign(X := args[0] if args else kwargs.get("X")):
+                        return _visit(override, None, original, X, args, kwargs)
                     return intercept(override, None, original, args, kwargs)
             return original(*args, **kwargs)
 
         # Stock works this out on every call, to validate it. Having it ready pays for a declined call.
-        vars(wrapper)["__signature__"] = inspect.signature(original)
+        vars(wrapper)["__signature__"] = signature
         return wrapper
 
     def _seam_wrapper(self, original: Function) -> Function:

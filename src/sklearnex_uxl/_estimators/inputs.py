@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock.validation import check_sample_weight
 
 FLOATS = [np.float64, np.float32]
@@ -29,24 +30,45 @@ def validating() -> Iterator[None]:
         raise BadInput(str(error).partition("\n")[0]) from error
 
 
+def outline(X: Any) -> Any:
+    """X for stock's code that needs only its shape and dtype, since that cannot read data on a device."""
+    return X.outline() if isinstance(X, Resident) else X
+
+
+def _validated(X: Any, checked: Array) -> Array:
+    """`checked` is what a validator made of the outline of X."""
+    return X if isinstance(X, Resident) else checked
+
+
+def _unconverted(X: Any, **options: Any) -> dict[str, Any]:
+    """A validator's options, less those that would make it fill in an outline."""
+    dropped = ("dtype", "order") if isinstance(X, Resident) else ()
+    return {
+        **{key: value for key, value in options.items() if key not in dropped},
+        "ensure_all_finite": False,
+    }
+
+
 def as_floats(X: Array) -> Array:
     """A validated dense array as kernels read it: aligned, and float64 unless it is float32."""
     if X.dtype.kind not in "iub" and X.dtype.type is not np.float64 and X.dtype != np.float32:
         raise Declined(f"data of type {X.dtype} is not supported")
-    return np.require(X, np.float32 if X.dtype == np.float32 else np.float64, ("A", "E"))
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    return X.astype(dtype, copy=False) if isinstance(X, Resident) else np.require(X, dtype, ("A", "E"))
 
 
 def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:
     """X for a fit, which also sets the model's feature count and names."""
     with validating():
-        return as_floats(validate_data(model, X, dtype=FLOATS, order=order, ensure_all_finite=False))
+        checked = validate_data(model, outline(X), **_unconverted(X, dtype=FLOATS, order=order))
+    return as_floats(_validated(X, checked))
 
 
 def training_pair(model: Any, X: Any, y: Any, **options: Any) -> tuple[Array, Array]:
     """X and y for a fit. `options` are those that stock's method gives to `validate_data`."""
     with validating():
-        X, y = validate_data(model, X, y, ensure_all_finite=False, **options)
-    return as_floats(X), y
+        checked, y = validate_data(model, outline(X), y, **_unconverted(X, **options))
+    return as_floats(_validated(X, checked)), y
 
 
 def row_weights(sample_weight: Any, X: Array) -> Array | None:
@@ -54,7 +76,7 @@ def row_weights(sample_weight: Any, X: Array) -> Array | None:
     if sample_weight is None:
         return None
     with validating():
-        weights = check_sample_weight(sample_weight, X, dtype=X.dtype)
+        weights = check_sample_weight(sample_weight, outline(X), dtype=X.dtype)
     if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise BadInput("the weights are negative, not finite, or all zero")
     return weights
@@ -66,15 +88,19 @@ def query_matrix(X: Any, columns: int, dtype: Any = FLOATS, beside: Any = np.flo
     Where `dtype` lets integers through, they become what arithmetic with the dtype `beside` makes them.
     """
     with validating():
-        X = check_array(X, dtype=dtype, ensure_all_finite=False)
+        X = _validated(X, check_array(outline(X), **_unconverted(X, dtype=dtype)))
     if X.shape[1] != columns:
         raise BadInput("X has the wrong number of columns")
-    return as_floats(X.astype(np.result_type(X, beside)) if X.dtype.kind in "iub" else X)
+    return as_floats(
+        X.astype(np.result_type(X.dtype, beside if dtype == "numeric" else np.float64))
+        if X.dtype.kind in "iub"
+        else X
+    )
 
 
 def check_columns(model: Any, X: Any) -> None:
     """Stock's warnings and errors about the names and number of the columns of the caller's X."""
-    validate_data(model, X, reset=False, skip_check_array=True)
+    validate_data(model, outline(X), reset=False, skip_check_array=True)
 
 
 def fitted_array(model: Any, name: str, *shape: int | None) -> Array:

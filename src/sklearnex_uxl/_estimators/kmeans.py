@@ -17,6 +17,7 @@ from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.kmeans import (
     ClusterSums,
+    LloydRun,
     centre_distances,
     lloyd,
     nearest_centres,
@@ -75,10 +76,11 @@ def _start(model: Any, data: _Data, random: np.random.RandomState) -> Array:
     return centres.astype(np.float64) - origin
 
 
-def _next_centres(data: _Data, centres: Array, labels: Array, sums: ClusterSums) -> Array:
+def _next_centres(data: _Data, centres: Array, run: LloydRun, sums: ClusterSums) -> Array:
     """The clusters' means. As in stock, an empty cluster takes a row that is far from its centre."""
     offsets, weights = sums.offsets, sums.weights
     if (empty := np.flatnonzero(weights == 0)).size:
+        labels = run.labels
         squares = own_squares(data.X, data.origin, centres, labels)
         furthest = np.argpartition(squares, -len(empty))[::-1] if squares.any() else ()
         for cluster, row in zip(empty, furthest, strict=False):
@@ -103,12 +105,13 @@ def _descend(data: _Data, centres: Array, max_steps: int, tolerance: float) -> _
     run, steps, settled = lloyd(*data), 0, False
     while steps < max_steps and not settled:
         sums = run.step(centres)
-        before, centres = centres, _next_centres(data, centres, run.labels, sums)
+        before, centres = centres, _next_centres(data, centres, run, sums)
         settled = not sums.moved or np.square(centres - before).sum() <= tolerance
         steps += 1
     if sums.moved:
         run.step(centres)
-    return _Clustering(centres, run.labels, _inertia(data, centres, run.labels), steps)
+    labels = run.labels
+    return _Clustering(centres, labels, _inertia(data, centres, labels), steps)
 
 
 def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -120,7 +123,7 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     if variance < limits.tiny / limits.eps and (columns.lowest < columns.highest).any():
         raise Declined("the values are too close together to square their differences")
     data = _Data(X, inputs.row_weights(sample_weight, X), columns.mean.astype(X.dtype))
-    runs, tolerance = stock.settle_parameters(model, X, X.dtype.type(variance))
+    runs, tolerance = stock.settle_parameters(model, inputs.outline(X), X.dtype.type(variance))
     random = inputs.random_source(model.random_state)
 
     best = _descend(data, _start(model, data, random), model.max_iter, tolerance)

@@ -35,7 +35,7 @@ class Task(NamedTuple):
     rows: int
     columns: int
     dtype: str  # "float32" or "float64"
-    layout: str  # "C", "F", "strided" or "sparse"
+    layout: str  # "C", "F", "strided", "sparse", or "resident" on a device
     traits: Mapping[str, Any] = MappingProxyType({})  # as each operation documents
 
 
@@ -66,6 +66,17 @@ class Backend:
         """One line for ``--info``."""
         return ""
 
+    # The rest is private: it concerns devices other than the host.
+    _takes_residents = False
+
+    def _serves(self, device: str, *, named: bool) -> bool:
+        """`named` is true if the user asked for this backend, or if the data is not a NumPy array."""
+        return device in self.devices
+
+    def _find(self, request: object) -> str | None:
+        """The device that a value of ``target_offload`` means. `LookupError` says why it cannot be had."""
+        return request if isinstance(request, str) and request in self.devices else None
+
 
 class Router(Protocol):
     """The intercepted call in progress, as far as operations need it."""
@@ -73,13 +84,23 @@ class Router(Protocol):
     @property
     def threads(self) -> int: ...
 
+    @property
+    def device(self) -> str: ...
+
+    @property
+    def home(self) -> Any:
+        """The `Home` of the caller's X, if that is an array of another library."""
+
+    @property
+    def state(self) -> dict[str, Any]: ...
+
     def run(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
 
 
 CURRENT_CALL: ContextVar[Any] = ContextVar("sklearnex_uxl_call", default=None)
 
 
-def _router() -> Router:
+def current_router() -> Router:
     if (router := CURRENT_CALL.get()) is None:
         raise RuntimeError("operations run only inside an intercepted call")
     return router
@@ -87,7 +108,7 @@ def _router() -> Router:
 
 def thread_budget() -> int:
     """How many threads a kernel may use in this call."""
-    return _router().threads
+    return current_router().threads
 
 
 # The module of this package that declares each operation.
@@ -101,6 +122,6 @@ def operation(declaration: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(declaration)
     def routed(*args: P.args, **kwargs: P.kwargs) -> R:
-        return _router().run(name, args, kwargs)
+        return current_router().run(name, args, kwargs)
 
     return routed

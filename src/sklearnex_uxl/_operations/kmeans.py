@@ -24,7 +24,9 @@ class ClusterSums:
 
 
 class LloydRun(Protocol):
-    labels: Array  # int32, as of the last step
+    @property
+    def labels(self) -> Array:
+        """int32, as of the last step. Reading them may be a transfer."""
 
     def step(self, centres: Array) -> ClusterSums:
         """Give each row to its nearest centre. In the first step every row counts as moved."""

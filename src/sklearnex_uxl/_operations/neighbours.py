@@ -55,7 +55,7 @@ def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
     Both matrices are finite, each float32 or float64, and k is from 1 to the rows of X. A row of zeros is
     at a cosine distance of one from every row. Raises `NotFinite` if a distance overflows.
 
-    Traits: ``metric``.
+    Traits: ``metric``, and ``others``, the number of queries.
     """
 
 

@@ -32,7 +32,9 @@ class Measure(NamedTuple):
 def pair_matrix(X: Array, Y: Array, measure: Measure, dtype: Any) -> Array:
     """The measure between each row of X and each row of Y, which share a dtype and may be one array.
 
-    `dtype` is theirs, or float64 for a base of that precision. Raises `NotFinite`. Traits: ``base``.
+    `dtype` is theirs, or float64 for a base of that precision. Raises `NotFinite`.
+
+    Traits: ``base``, and ``others``, the rows of Y.
     """
 
 
@@ -40,5 +42,7 @@ def pair_matrix(X: Array, Y: Array, measure: Measure, dtype: Any) -> Array:
 def closest_rows(X: Array, Y: Array, measure: Measure) -> tuple[Array, Array]:
     """For each row of X, the first row of Y at the least distance, and that distance.
 
-    The measure is never NaN, and keeps its precision. Raises `NotFinite`. Traits: ``base``.
+    The measure is never NaN, and keeps its precision. Raises `NotFinite`.
+
+    Traits: ``base``, and ``others``, the rows of Y.
     """

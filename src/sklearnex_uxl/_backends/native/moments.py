@@ -25,18 +25,14 @@ def moments(X: Array, Y: Array | None, weights: Array | None, *, centre: bool, i
 
 
 def column_moments(X: Array, weights: Array | None) -> ColumnMoments:
-    mean = packed(shifting.middle(shifting.sample_rows(X, weights)))
-    sums, factors = np.empty((6, X.shape[1])), row_weights(weights)
-    weight, missing, first, second, lowest, highest = sums
-    for _ in range(2):
-        kernels().column_sums(X, factors, mean, sums, thread_budget())
-        if not np.isfinite(sums[:4]).all():
-            raise NotFinite
-        offset = first / np.where(weight > 0, weight, 1)
-        mean, scatter = np.where(weight > 0, mean + offset, 0), np.maximum(second - first * offset, 0)
-        if not shifting.lost_digits(second, scatter):
-            break
-    return ColumnMoments(weight, missing, mean, scatter, lowest, highest)
+    factors = row_weights(weights)
+
+    def column_sums(shift: Array) -> Array:
+        sums = np.empty((6, X.shape[1]))
+        kernels().column_sums(X, factors, shift, sums, thread_budget())
+        return sums
+
+    return shifting.shifted_column_moments(column_sums, X, weights)
 
 
 def project(X: Array, origin: Array | None, directions: Array, bias: Array | None) -> Array:

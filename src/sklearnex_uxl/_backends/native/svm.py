@@ -14,6 +14,8 @@ from sklearnex_uxl._operations.contract import Array, Declined, Kernel, NotFinit
 from sklearnex_uxl._operations.svm import DualProblem, DualSolution, Expansion, KernelFunction, SolverSettings
 
 _KINDS = ("linear", "poly", "rbf", "sigmoid")
+# Adding up so few into one direction saves nothing, and would round exact ties away.
+_FEW_VECTORS = 16
 
 
 def _parameters(kernel: KernelFunction) -> tuple[int, float, float, int]:
@@ -66,7 +68,7 @@ def svm_dual(
 
 def kernel_expansion(X: Array, kernel: KernelFunction, expansion: Expansion) -> Array:
     vectors, outputs = expansion.vectors, len(expansion.intercepts)
-    if kernel.name == "linear" and not issparse(X):
+    if kernel.name == "linear" and not issparse(X) and len(vectors) > _FEW_VECTORS:
         return project(
             X, None, expansion.add_up(vectors, np.zeros((outputs, X.shape[1]))), expansion.intercepts
         )

@@ -11,8 +11,6 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KDTree
 from sklearn.utils import check_array
 
-from sklearnex_uxl._dispatch import settings
-from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.neighbours import space
@@ -44,14 +42,13 @@ class Index(NamedTuple):
         return operations.build_tree(self.data, bounds.shape[1].bit_length())
 
 
-def _index(model: Any, device: str) -> Index:
-    """Trees are searched on the host only: any other device takes their data by brute force."""
+def _index(model: Any) -> Index:
     if not stock.is_fitted(model):
         raise BadInput("the model is not fitted")
     if (tree := stock.fitted_tree(model)) is not None:
         if (p := stock.tree_order(tree)) is None:
             raise Declined("the tree's metric is not an unweighted Minkowski distance")
-        return Index(np.asarray(tree.data), Metric(p), tree if device in ("auto", "cpu") else None)
+        return Index(np.asarray(tree.data), Metric(p), tree)
     metric = space.metric_of(model.effective_metric_, None, model.effective_metric_params_)
     if not isinstance(data := stock.training_rows(model), np.ndarray):
         raise Declined("the model was fitted on sparse data")
@@ -59,7 +56,7 @@ def _index(model: Any, device: str) -> Index:
 
 
 def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
-    data, metric, tree = _index(model, settings.current().target_offload)
+    data, metric, tree = _index(model)
     queries, columns = data.shape if X is None else shape_of(X)
     if columns != data.shape[1] or model.metric == "precomputed":
         raise BadInput("X does not match the data that the model was fitted on")
@@ -70,7 +67,7 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
             queries >= FEWEST_PRODUCT_QUERIES or metric.p != 2 or read_in_place,
             "for so few queries, stock is as fast",
         )
-        return task(by_brute_force, data, metric=metric)
+        return task(by_brute_force, data, metric=metric, others=queries)
     worth(
         isinstance(tree, KDTree) or queries * ROWS_PER_BALL_TREE_QUERY >= len(data),
         "for so few queries, stock's ball tree is faster than building a kd-tree",
@@ -131,7 +128,7 @@ def _without_self(found: Nearest) -> Nearest:
 
 
 def kneighbors(model: Any, X: Any = None, n_neighbors: Any = None, return_distance: bool = True) -> Any:
-    index, k = _index(model, current_call().device), model.n_neighbors if n_neighbors is None else n_neighbors
+    index, k = _index(model), model.n_neighbors if n_neighbors is None else n_neighbors
     queries = index.data if X is None else _validated(X)
     if X is None:
         found = _without_self(nearest(index, queries, k + 1 if isinstance(k, Integral) and int(k) > 0 else 0))
@@ -203,7 +200,7 @@ def radius_neighbors(
 ) -> Any:
     if sort_results and not return_distance:
         raise BadInput("sorting needs the distances")
-    index, queries = _index(model, current_call().device), None if X is None else _validated(X)
+    index, queries = _index(model), None if X is None else _validated(X)
     radius = model.radius if radius is None else radius
     pieces = within(index, queries, radius, distances=bool(return_distance), by_distance=bool(sort_results))
     if X is not None:

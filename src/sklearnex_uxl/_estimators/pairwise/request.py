@@ -65,7 +65,7 @@ def _check(operation: str, request: Request) -> Task:
     )
     if columns != other_columns:
         raise BadInput("X and Y have different columns")
-    found = task(operation, X, base=measure.base)
+    found = task(operation, X, base=measure.base, others=others)
     if Y is not None and task(operation, Y).dtype == "float64":
         found = found._replace(dtype="float64")
     worth(

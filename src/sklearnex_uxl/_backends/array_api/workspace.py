@@ -1,0 +1,176 @@
+"""How a kernel gets its data onto the device, within the device's memory, and its results back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from sklearnex_uxl._backends.array_api import discovery
+from sklearnex_uxl._backends.array_api.device import Device
+from sklearnex_uxl._operations.contract import Array, Declined, NotFinite, Task, current_router
+from sklearnex_uxl._operations.resident import Resident
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_LARGEST_BLOCK_BYTES = 8 << 30
+_KEPT_UPLOADS = 4
+_ATTEMPTS = 5
+# Set by `python -m benchmarks.gpu --policy always`, at several sizes.
+_FEWEST_PAIRS = 20_000_000
+# A product over many rows is cut into batches of this many, to give every part of the device some.
+_ROWS_PER_BATCH = 2048
+
+
+class Workspace:
+    """A call's use of a device. It keeps the latest uploads, so that an iterative fit sends X once."""
+
+    def __init__(self, device: Device) -> None:
+        self.device, self.xp = device, device.xp
+        self._uploads: dict[int, tuple[Array, Array]] = {}
+        with device.selected():
+            if not device.has_double():
+                raise Declined(f"{device.home.name} has no float64, which the sums need")
+            self.room = device.free_bytes()
+
+    def shrink(self) -> None:
+        self._uploads.clear()
+        self.room //= 4
+
+    def fits(self, size: int) -> bool:
+        """Whether an array of `size` bytes may stay on the device, beside a few like it and the blocks."""
+        return size <= self.room // 4
+
+    def whole(self, X: Array) -> Array | None:
+        """X on the device, or ``None`` if it has to be sent in blocks. It must not change during the call."""
+        if isinstance(X, Resident):
+            return X.array
+        if not self.fits(X.nbytes):
+            return None
+        kept = self._uploads[id(X)] = self._uploads.pop(id(X), None) or (X, self.device.put(X))
+        if len(self._uploads) > _KEPT_UPLOADS:
+            del self._uploads[next(iter(self._uploads))]
+        return kept[1]
+
+    def part(self, X: Array, rows: slice, dtype: Any = None) -> Array:
+        """Some rows of X on the device. They may be a view of the caller's data."""
+        part = self.device.put(X[rows]) if (whole := self.whole(X)) is None else whole[rows, ...]
+        return part if dtype is None else self.xp.astype(part, dtype, copy=False)
+
+    def blocks(self, rows: int, bytes_per_row: int) -> Iterator[slice]:
+        """Slices of `rows` whose temporary arrays fit."""
+        step = max(1, min(self.room // 4, _LARGEST_BLOCK_BYTES) // max(bytes_per_row, 1))
+        step -= step % _ROWS_PER_BATCH if step > _ROWS_PER_BATCH else 0
+        return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+    def doubles(self, array: Array) -> Array:
+        return self.device.put(np.asarray(array, np.float64))
+
+    def get(self, array: Array) -> Array:
+        """A small result, as a NumPy array of its own."""
+        return np.array(self.device.get(array))
+
+    def finite(self, array: Array) -> Array:
+        if not self.xp.all(self.xp.isfinite(array)):
+            raise NotFinite
+        return array
+
+    def gather(self, X: Array, parts: Iterable[Array], dtype: Any) -> Array:
+        """The results for each block of X as one array, which is on the device if X is."""
+        home, converted = (
+            self.device.home,
+            (self.xp.astype(part, self.device.home.dtype(dtype), copy=False) for part in parts),
+        )
+        if isinstance(X, Resident):
+            pieces = list(converted)
+            return Resident(pieces[0] if len(pieces) == 1 else self.xp.concat(pieces), home, is_result=True)
+        out, start = None, 0
+        for part in converted:
+            out = np.empty((len(X), *part.shape[1:]), dtype) if out is None else out
+            start += len(self.device.get(part, out[start : start + part.shape[0]]))
+        return out
+
+    def over_rows(self, A: Array, B: Array) -> Array:
+        """``A.T @ B`` in float64, for matrices of many rows."""
+        xp, batches = self.xp, A.shape[0] // _ROWS_PER_BATCH
+        if batches < 2 or A.shape[1] * B.shape[1] > _ROWS_PER_BATCH * max(A.shape[1], B.shape[1]) // 4:
+            return xp.astype(A.T @ B, xp.float64, copy=False)
+        end = batches * _ROWS_PER_BATCH
+        left, right = (xp.reshape(M[:end, :], (batches, _ROWS_PER_BATCH, M.shape[1])) for M in (A, B))
+        total = xp.sum(left.mT @ right, axis=0, dtype=xp.float64)
+        return total if end == A.shape[0] else total + xp.astype(A[end:, :].T @ B[end:, :], xp.float64)
+
+    def down_columns(self, extreme: Callable[..., Array], A: Array) -> Array:
+        """``extreme(A, axis=0)``, in two stages, since a library gives each result few threads."""
+        xp, end = self.xp, A.shape[0] // _ROWS_PER_BATCH * _ROWS_PER_BATCH
+        if end:
+            partial = extreme(xp.reshape(A[:end, :], (-1, _ROWS_PER_BATCH, A.shape[1])), axis=0)
+            A = partial if end == A.shape[0] else xp.concat([partial, A[end:, :]])
+        return self.get(extreme(A, axis=0))
+
+    def squares(self, A: Array) -> Array:
+        """Each row's squared norm."""
+        return self.xp.sum(A * A, axis=-1)
+
+    def longest(self, A: Array) -> float:
+        """The largest norm of a row. Raises `NotFinite`."""
+        return float(self.finite(self.xp.max(self.squares(A)))) ** 0.5
+
+
+def current_workspace() -> Workspace:
+    router = current_router()
+    if (space := router.state.get(__name__)) is None:
+        space = router.state[__name__] = Workspace(discovery.open_device(router.device, router.home))
+    return space
+
+
+def on_device(kernel: Callable[Concatenate[Workspace, P], R]) -> Callable[P, R]:
+    """Run a kernel in the call's workspace, and again in smaller blocks if the memory runs out."""
+
+    @functools.wraps(kernel)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        space = current_workspace()
+        for _ in range(_ATTEMPTS):
+            try:
+                with space.device.selected(), np.errstate(all="ignore"):
+                    return kernel(space, *args, **kwargs)
+            except Exception as error:
+                if not space.device.is_out_of_memory(error):
+                    raise
+            space.shrink()
+        raise Declined(f"{space.device.home.name} ran out of memory")
+
+    return run
+
+
+def dense_only(task: Task) -> str | None:
+    return "sparse input is not supported" if task.layout == "sparse" else None
+
+
+def repays_transfer(smallest: int, fewest_columns: int = 1) -> Callable[[Task], str | None]:
+    """A `should_run` for work that grows with X. Data on the device has no transfer to repay."""
+
+    def should_run(task: Task) -> str | None:
+        if task.layout == "resident" or (
+            task.rows * task.columns >= smallest and task.columns >= fewest_columns
+        ):
+            return None
+        return "the work would not repay the transfer"
+
+    return should_run
+
+
+def only_if_resident(task: Task) -> str | None:
+    """A `should_run` for one light pass over X, which the host makes faster than it could send X."""
+    return None if task.layout == "resident" else "one pass on the host costs less than the transfer"
+
+
+def repays_comparisons(task: Task) -> str | None:
+    """A `should_run` for comparing each row with ``others`` more: a trait, and by default as many."""
+    others = task.traits.get("others", task.rows)
+    if task.layout == "resident" or (min(task.rows, others) >= 200 and task.rows * others >= _FEWEST_PAIRS):
+        return None
+    return "the work would not repay the transfer"
