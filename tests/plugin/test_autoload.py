@@ -24,13 +24,7 @@ def test_the_variable_accelerates_an_unchanged_program():
 def test_next_to_nothing_is_imported_before_scikit_learn(environment):
     code = "import sys; print(*sys.modules)"
     on, off = (set(environment.python("-c", code, SKLEARNEX_UXL=value).stdout.split()) for value in "10")
-    assert {name.removeprefix("sklearnex_uxl") for name in on - off - {"__future__"}} == {
-        "",
-        "._dispatch",
-        "._dispatch.import_hook",
-        "._plugin",
-        "._plugin.autoload",
-    }
+    assert on - off == {"sklearnex_uxl", "sklearnex_uxl._autoload", "sklearnex_uxl._import_hook"}
 
 
 def test_importing_the_package_and_patching_load_nothing_heavy(environment):

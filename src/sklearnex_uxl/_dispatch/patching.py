@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from sklearnex_uxl._dispatch import families
 from sklearnex_uxl._dispatch.catalogue import FAMILY_OF, Family
-from sklearnex_uxl._dispatch.import_hook import ImportHook, is_imported, is_importing
+from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
 
 if TYPE_CHECKING:
     from sklearnex_uxl._dispatch.sites import Place, Site

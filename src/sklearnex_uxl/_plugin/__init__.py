@@ -1,1 +1,1 @@
-"""The ways in: the patch functions, auto-loading, the command line, notebooks, pytest and workers."""
+"""The ways in: the patch functions, auto-loading's switch, the command line, IPython, pytest, workers."""

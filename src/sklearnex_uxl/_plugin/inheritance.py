@@ -7,8 +7,8 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
+from sklearnex_uxl import _autoload as autoload
 from sklearnex_uxl._dispatch import catalogue, patching, settings
-from sklearnex_uxl._plugin import autoload
 
 # The values that exporting replaced.
 _replaced: dict[str, str | None] = {}

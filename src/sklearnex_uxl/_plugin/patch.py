@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from sklearnex_uxl import _autoload as autoload
 from sklearnex_uxl._dispatch import catalogue, patching, settings
-from sklearnex_uxl._plugin import autoload, inheritance
+from sklearnex_uxl._plugin import inheritance
 from sklearnex_uxl._plugin import workers as workers  # registers itself as a companion of the patch
 
 

@@ -15,8 +15,8 @@ from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
+from sklearnex_uxl._autoload import DISTRIBUTION, VARIABLE
 from sklearnex_uxl._dispatch import catalogue
-from sklearnex_uxl._plugin.autoload import DISTRIBUTION, VARIABLE
 
 # "0", "1", or names between commas.
 _SAVED = re.compile(r'(?<=; saved = ")[\w,]+')

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearnex_uxl._dispatch import patching, profile, settings
-from sklearnex_uxl._dispatch.import_hook import is_imported
+from sklearnex_uxl._import_hook import is_imported
 from sklearnex_uxl._plugin import inheritance
 
 logger = logging.getLogger("sklearnex_uxl")

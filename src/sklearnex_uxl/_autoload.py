@@ -1,10 +1,10 @@
 """Auto-loading: ``sklearnex_uxl.pth`` arms it as Python starts, and ``import sklearn`` sets it off."""
 
-# Every program in the environment pays for these imports.
+# Every program in the environment pays for these imports, and would for those of a subpackage.
 import os
 import sys
 
-from sklearnex_uxl._dispatch.import_hook import ImportHook
+from sklearnex_uxl._import_hook import ImportHook
 
 DISTRIBUTION = "sklearnex-uxl"
 GROUP = "sklearnex_uxl.autoload"
@@ -30,7 +30,7 @@ def arm(saved: str) -> None:
     value = os.environ.get(VARIABLE)
     if value and value != "1":
         _give_up(f"{VARIABLE} must be 1 or 0, not {value!r}.")
-    elif not was_armed:  # Python can read a .pth file twice
+    else:
         was_armed = True
         _pending.append(os.environ.get(NAMES_VARIABLE, "1") if value else saved)
         _hook.wait_for(["sklearn"])

@@ -1,8 +1,6 @@
 """Calls back when a package has been imported, so that patching imports nothing by itself."""
 
-# Auto-loading runs this as Python starts, so it imports next to nothing.
-from __future__ import annotations
-
+# Auto-loading runs this as Python starts, so it lies outside the subpackages, and imports only built-ins.
 import _thread
 import sys
 
@@ -37,14 +35,14 @@ def is_importing() -> bool:
 
 
 class _NotifyingLoader:
-    def __init__(self, spec: ModuleSpec, callback: Callable[[], object]) -> None:
+    def __init__(self, spec: "ModuleSpec", callback: "Callable[[], object]") -> None:
         self._spec, self._callback = spec, callback
         self._loader: Any = spec.loader
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> "Any":
         return getattr(self._loader, name)
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         module.__loader__ = self._spec.loader = self._loader
         _executed.discard(self._spec.name)
         before, _local.importing = _local.importing, True
@@ -63,11 +61,11 @@ class ImportHook:
     other, and until then some of them are half made.
     """
 
-    def __init__(self, callback: Callable[[], object]) -> None:
+    def __init__(self, callback: "Callable[[], object]") -> None:
         self._callback = callback
         self._libraries: set[str] = set()
 
-    def wait_for(self, packages: Iterable[str]) -> None:
+    def wait_for(self, packages: "Iterable[str]") -> None:
         self._libraries = {package.partition(".")[0] for package in packages}
         if self._libraries and self not in sys.meta_path:
             sys.meta_path.insert(0, self)
@@ -76,8 +74,8 @@ class ImportHook:
             sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
         if _local.importing or name.partition(".")[0] not in self._libraries:
             return None
         finders = list(sys.meta_path)
