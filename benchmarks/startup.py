@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -26,11 +25,10 @@ def _milliseconds(code: str, autoload: str) -> float:
 
 
 def _added(code: str, autoload: str, baseline: str, rounds: int) -> float:
-    """The median of the differences between two processes that take turns."""
+    """The difference between the best times of two processes. They take turns, so noise falls on both."""
     _milliseconds(code, autoload)
-    return statistics.median(
-        _milliseconds(code, autoload) - _milliseconds(baseline, "0") for _ in range(rounds)
-    )
+    turns = [(_milliseconds(code, autoload), _milliseconds(baseline, "0")) for _ in range(rounds)]
+    return min(ours for ours, _ in turns) - min(plain for _, plain in turns)
 
 
 def _when_off(rounds: int) -> float:
@@ -43,7 +41,7 @@ print((time.perf_counter() - started) * 1000)
 """
     environment = {**os.environ, "SKLEARNEX_UXL": "0"}
     command = [sys.executable, "-P", "-c", code]
-    return statistics.median(float(subprocess.check_output(command, env=environment)) for _ in range(rounds))
+    return min(float(subprocess.check_output(command, env=environment)) for _ in range(rounds))
 
 
 def main() -> None:
