@@ -32,6 +32,7 @@ class Call:
     backend = registry.STOCK  # until a kernel has run the main operation
     reason: str | None = None  # set once the rest of the call is left to stock
     bad_input = False
+    before: dict[str, Any] | None = None  # the estimator's attributes, while a fit may yet turn to stock
 
     def __init__(self, override: Override, estimator: Any) -> None:
         self.override = override
@@ -74,6 +75,12 @@ class Call:
             self.refuse(refusal)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             self.refuse(BadInput(f"the arguments or attributes are not valid ({error})"))
+
+    def discard(self, name: str) -> None:
+        """Free a large attribute of an earlier fit for good, once stock too would have replaced it."""
+        vars(self.estimator).pop(name, None)
+        if self.before is not None:
+            self.before.pop(name, None)
 
     def refuse(self, refusal: Declined) -> None:
         self.reason, self.bad_input = str(refusal), isinstance(refusal, BadInput)
@@ -126,7 +133,7 @@ def _replace_method(
 ) -> Any:
     """Run the override. If it declines on the way, leave things as stock would have found them."""
     fitting = call.estimator is not None and "fit" in call.override.method
-    before = dict(vars(call.estimator)) if fitting else None
+    before = call.before = dict(vars(call.estimator)) if fitting else None
     try:
         return run(*args, **kwargs)
     except Declined as refusal:
