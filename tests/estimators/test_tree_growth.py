@@ -1,7 +1,9 @@
 """Trees, forests and boosting against stock's, node by node."""
 
+import gc
 import pickle
 import threading
+import weakref
 from signal import SIGINT, raise_signal
 
 import numpy as np
@@ -207,6 +209,17 @@ def test_boosting_grows_stocks_trees(model):
     y = classes_of(signal, 2 if model.subsample < 1 else 3) if hasattr(model, "predict_proba") else signal
     model = clone(model).set_params(n_estimators=5, min_samples_leaf=20, random_state=0)
     assert_grows_as_stock(model, X, y, 1e-10)
+
+
+def test_a_refit_frees_the_old_trees_before_it_grows_new_ones(monkeypatch):
+    X, y = mixed_columns(50)
+    model = RandomForestRegressor(1).fit(X, y)
+    old, alive, plant = weakref.ref(model[0]), [], growing.plant
+    monkeypatch.setattr(growing, "plant", lambda *args: (alive.append(old() is not None), plant(*args)))
+    gc.collect()
+    with on("native"):
+        model.fit(X, y)
+    assert alive == [False]
 
 
 def test_boosting_obeys_a_monitor():

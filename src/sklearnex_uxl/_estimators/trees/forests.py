@@ -20,7 +20,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 
-from sklearnex_uxl._dispatch.call import CALLER_LEVEL
+from sklearnex_uxl._dispatch.call import CALLER_LEVEL, current_call
 from sklearnex_uxl._dispatch.outline import shape_of, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
@@ -75,6 +75,8 @@ def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) 
     if getattr(blank, "class_weight", None) is not None:
         raise Declined("the forest's trees have class weights of their own")
     has_nan = growing.check_values(blank, X)
+    if not model.warm_start:
+        current_call().discard("estimators_")
     seeds = stock.tree_seeds(source, model.n_estimators)[kept:]
     trees = [copy.copy(blank) for _ in seeds]
     classes = model.n_classes_ if isinstance(model, ClassifierMixin) else None

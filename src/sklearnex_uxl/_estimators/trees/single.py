@@ -11,6 +11,7 @@ from sklearn.utils import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
@@ -70,6 +71,7 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: boo
             own = check_sample_weight(sample_weight, X, dtype=np.float64)
             weights = own if weights is None else own * weights
     growing.check_weights(weights)
+    current_call().discard("tree_")
     counts = growing.describe(model, X.shape[1], Y.shape[1], labels)
     share = 1.0 if weights is None else np.count_nonzero(weights) / len(X)
     share *= bool((Y[0] != Y).any())  # one target everywhere makes a single leaf
