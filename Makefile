@@ -1,12 +1,17 @@
 # Each target sets up what it needs, in .venv and .peer. Choose the interpreter with PYTHON=python3.12.
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install -q --no-build-isolation -Cbuild-dir=build/$(notdir $(PYTHON))
+# `pip install .` compiles the kernels for every vector width. Here the widest that this CPU runs is enough.
+has = $(shell grep -qw $(1) /proc/cpuinfo && echo yes)
+WIDTHS ?= $(if $(call has,avx512vl),avx512,$(if $(call has,avx2),avx2,baseline))
+BUILD = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install -q --no-build-isolation \
+	-Cbuild-dir=build/$(notdir $(PYTHON)) -Ccmake.define.SKLEARNEX_UXL_WIDTHS="$(WIDTHS)"
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
 PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
 
-.PHONY: demo test lint format bench install develop test-devices test-install
+.PHONY: demo test lint format bench install develop test-widths test-devices test-install
 
 demo: install
 	@echo "== Stock scikit-learn"
@@ -17,7 +22,15 @@ demo: install
 	@$(BIN)/python -m sklearnex_uxl --profile examples/flights.py
 
 test: install $(PEER)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+# The tests that every estimator shares, on each narrower build that this CPU runs.
+test-widths: WIDTHS :=
+test-widths: install
+	for width in $$($(BIN)/python -c 'from sklearnex_uxl._backends.native.library import widths; print(*widths()[1:])'); do \
+		_SKLEARNEX_UXL_WIDTH=$$width $(PYTEST) tests/backends tests/estimators/test_every_estimator.py \
+			-k 'backends or (native and (float or fortran or weights))' || exit; \
+	done
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -45,7 +58,7 @@ develop: .venv/ready
 # The array API backend on PyTorch too, and on a GPU if CuPy is installed.
 test-devices: install
 	$(BIN)/python -m pip install -q --group torch
-	$(BIN)/python -m pytest -q tests/devices
+	$(PYTEST) tests/devices
 
 test-install: .venv/ready
 	$(BIN)/python -m pytest -q tests/installation -m installation
