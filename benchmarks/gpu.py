@@ -69,6 +69,7 @@ def _measure(engine: str, options: argparse.Namespace) -> dict[str, Any]:
                     figure = float(action())
                     times.append(time.perf_counter() - started)
             found[name] = min(times), figure, report.calls[-1].device if report.calls else "cpu"
+            print(engine, name, *found[name], file=sys.stderr, flush=True)
     return found
 
 

@@ -113,7 +113,7 @@ def _cases():
 @every_place
 @pytest.mark.parametrize("room", [None, 300_000])
 @pytest.mark.parametrize(
-    ("model", "X", "y", "method"), _cases(), ids=lambda value: str(value)[:40] * hasattr(value, "fit")
+    ("model", "X", "y", "method"), list(_cases()), ids=lambda value: str(value)[:40] * hasattr(value, "fit")
 )
 def test_fits_in_one_block_and_in_many(place, room, model, X, y, method):
     options = {} if isinstance(model, GaussianMixture) else {"sample_weight": weights(len(X))}

@@ -44,7 +44,7 @@ def test_the_same_seed_gives_stocks_clustering(backend, rows, columns, clusters,
         {"tol": 0.05},
         {"copy_x": False},
     ],
-    ids=str,
+    ids=lambda parameters: next(iter(parameters)),
 )
 def test_parameters(backend, parameters):
     assert_same_model(*fit_both(backend, blobs(900, spread=1)[0], n_clusters=6, random_state=1, **parameters))
