@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, IncrementalPCA
 
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 from tests.samples import blobs
@@ -117,3 +117,17 @@ def test_what_runs_as_stock():
         PCA(2).fit(csr_array(blobs()[0]))
     with declined("so wide"):
         PCA(2).fit(blobs(10, 2000)[0])
+
+
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA])
+@pytest.mark.parametrize("levels", [20, 50, 64, 100])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_balanced_one_hot_matrix_gives_every_component(kind, levels, count):
+    X = np.tile(np.eye(levels), (10, 1))
+    options = {} if kind is PCA else {"batch_size": len(X)}
+    stock = kind(count, **options).fit(X)
+    with on("native"):
+        ours = kind(count, **options).fit(X)
+    assert_same_model(ours, stock, but=("components_",))
+    assert_same(ours.components_ @ ours.components_.T, np.eye(count))
+    assert_same(ours.transform(X).var(axis=0, ddof=1), stock.explained_variance_)

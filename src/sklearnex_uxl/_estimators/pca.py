@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -62,9 +63,16 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
 
 def by_eigenvalues(scatter: Array, wanted: Any) -> Spectrum:
     size = len(scatter)
-    few = isinstance(wanted, Integral) and 6 * int(wanted) <= size
-    options = {"subset_by_index": (size - wanted, size - 1)} if few else {"driver": "evd"}
-    values, vectors = linalg.eigh(scatter, check_finite=False, **options)
+    values = vectors = np.empty(0)
+    count = int(wanted) if isinstance(wanted, Integral) else size
+    if 6 * count <= size:
+        with suppress(linalg.LinAlgError):
+            values, vectors = linalg.eigh(
+                scatter, subset_by_index=(size - count, size - 1), check_finite=False
+            )
+    # Where a subset ends among equal eigenvalues, LAPACK may fail, or silently find too few.
+    if len(values) < count:
+        values, vectors = linalg.eigh(scatter, driver="evd", check_finite=False)
     return Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
 
 
