@@ -133,3 +133,11 @@ def test_relatives_are_left_alone(relative):
     with eagerly() as report:
         np.testing.assert_array_equal(relative(3, random_state=0).fit(X).predict(X), expected)
     assert "KMeans" not in {call.estimator for call in report.calls}
+
+
+def test_a_fit_transform_that_turns_to_stock_fits_once():
+    X = blobs()[0] * 1e-150
+    expected = KMeans(7, random_state=np.random.RandomState(0)).fit_transform(X)
+    with declined("too close together"):
+        found = KMeans(7, random_state=np.random.RandomState(0)).fit_transform(X)
+    assert_same(found, expected)

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.kmeans import (
@@ -203,13 +203,12 @@ def _transform(model: Any, X: Any) -> Array:
     return distances
 
 
-def _fit_transform(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-    return _distances(model.fit(X, sample_weight=sample_weight), X)
-
+# Stock's `fit_transform` calls `fit`, and then this step.
+_DISTANCES = (Seam(stock.DISTANCES, _distances),)
 
 OVERRIDES = (
     Override(KMeans, "fit", _check_fit, _fit, skips=stock.FIT_SKIPS, serves=("fit_predict",)),
-    Override(KMeans, "fit_transform", _check_fit, _fit_transform, skips=stock.TRANSFORM_SKIPS),
+    Override(KMeans, "fit_transform", _check_fit, seams=_DISTANCES),
     Override(KMeans, "predict", _check_predict, _predict, skips=stock.PREDICT_SKIPS),
     Override(KMeans, "score", _check_score, _score, skips=stock.PREDICT_SKIPS),
     Override(KMeans, "transform", _check_transform, _transform, skips=stock.TRANSFORM_SKIPS),

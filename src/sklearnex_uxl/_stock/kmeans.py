@@ -10,6 +10,7 @@ from sklearnex_uxl._stock.threads import thread_limit
 
 __all__ = ["is_same_clustering"]
 
+DISTANCES = "sklearn.cluster._kmeans:KMeans._transform"
 FIT_SKIPS = ("_check_params_vs_input", "_init_centroids")
 PREDICT_SKIPS = ("_check_test_data",)
 TRANSFORM_SKIPS = ("_check_test_data", "_transform")
