@@ -141,3 +141,14 @@ def test_a_fit_transform_that_turns_to_stock_fits_once():
     with declined("too close together"):
         found = KMeans(7, random_state=np.random.RandomState(0)).fit_transform(X)
     assert_same(found, expected)
+
+
+@both_backends
+@pytest.mark.parametrize("sentinel", [1e17, -1e30, 1e100])
+def test_a_row_far_from_every_centre_gets_the_nearest(backend, sentinel):
+    X = blobs()[0]
+    model = KMeans(5, random_state=0).fit(X)
+    X[np.arange(len(X)), np.arange(len(X)) % X.shape[1]] = sentinel
+    expected = model.predict(X)
+    with on(backend):
+        assert_same(model.predict(X), expected)

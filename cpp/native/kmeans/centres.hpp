@@ -2,6 +2,7 @@
 // the centres, and a row whose best two lie within its rounding error is settled in double.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "runtime/panel.hpp"
@@ -101,12 +102,26 @@ class Centres {
  private:
   // Ties go to the first centre.
   __attribute__((noinline)) void settle(Index row, Index lane, Nearest<T>& nearest) const {
+    const double rate = (X_.cols + 8) * std::numeric_limits<double>::epsilon();
     double best = kInfinity<double>;
     for (Index k = 0; k < count_; ++k) {
       const double square = exact_square(X_, row, origin_, exact_ + k * X_.cols);
-      if (square < best) best = square, nearest.label[lane] = Int<T>(k);
+      const bool close = std::abs(square - best) < rate * square;
+      if (close ? is_nearer(row, k, nearest.label[lane]) : square < best)
+        best = square, nearest.label[lane] = Int<T>(k);
     }
     nearest.lower[lane] = 0;
+  }
+
+  // By the difference of the two squares, which keeps its digits however far the row is from both.
+  bool is_nearer(Index row, Index centre, Index rival) const {
+    const double *a = exact_ + centre * X_.cols, *b = exact_ + rival * X_.cols;
+    double difference = 0;
+    for (Index c = 0; c < X_.cols; ++c) {
+      const double x = double(X_.row(row)[c * X_.col_stride]) - origin_[c];
+      difference += (b[c] - a[c]) * ((x - a[c]) + (x - b[c]));
+    }
+    return difference < 0;
   }
 
   const Matrix<T> X_;
