@@ -66,7 +66,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     if (batch := _batch_size(model, columns)) < 2:
         raise Declined("a batch has one row")
     worth(rows > batch or _saves_work(model, rows, columns), _ONE_SVD)
-    return _task(model, X, min(rows, batch) if issparse(X) else rows, columns)
+    return _task(model, X, min(rows, int(batch)) if issparse(X) else rows, columns)
 
 
 def _check_partial_fit(model: Any, X: Any, y: Any = None, check_input: bool = True) -> Task:
@@ -153,7 +153,7 @@ def _learn(model: Any, X: Array, batches: list[slice], first: bool) -> None:
         raise Declined("the total variance is zero, or out of range")
     # Where no component is ever dropped, the batches give what one step does.
     for batch in [slice(None)] if count == columns else batches:
-        summary = _step(summary, X[batch], count)
+        summary = _step(summary, X[batch], int(count))
 
     dtype = X.dtype if first and len(batches) == 1 else np.float64
     model.n_samples_seen_, model.n_components_ = seen[0], count

@@ -136,7 +136,7 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
             stock.too_few_clusters(distinct, model.n_clusters), ConvergenceWarning, stacklevel=CALLER_LEVEL
         )
     model.cluster_centers_ = (best.centres + data.origin).astype(X.dtype)
-    stock.set_output_width(model, model.n_clusters)
+    stock.set_output_width(model, len(best.centres))
     model.labels_, model.inertia_, model.n_iter_ = best.labels, best.inertia, best.steps
     return model
 

@@ -53,7 +53,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
             raise BadInput("the randomized solver needs a number of components")
         if rows < columns:
             raise Declined("on wide data the randomized solver draws a number for each row")
-        sketch = (wanted or columns) + model.n_oversamples
+        sketch = int(wanted or columns) + int(model.n_oversamples)
         worth(
             columns <= RANDOMIZED_COLUMNS_PER_COMPONENT * sketch,
             "so few components cost less than the covariance",
@@ -130,7 +130,7 @@ def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
 
     stock.set_solver(model, solver)
     model.mean_ = found.mean.astype(X.dtype)
-    model.noise_variance_ = X.dtype.type(rest / (every - count) / (rows - 1)) if count < most else 0.0
+    model.noise_variance_ = X.dtype.type(rest / (every - int(count)) / (rows - 1)) if count < most else 0.0
     model.n_samples_, model.n_components_ = rows, count
     model.components_ = directions.astype(X.dtype)
     model.explained_variance_, model.explained_variance_ratio_ = (

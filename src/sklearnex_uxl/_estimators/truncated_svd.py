@@ -51,7 +51,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
     found, products = (
         task("moments", X, plain=False),
-        (model.n_components + model.n_oversamples) * (model.n_iter + 1),
+        (int(model.n_components) + int(model.n_oversamples)) * (int(model.n_iter) + 1),
     )
     worth(
         columns <= COLUMNS_PER_PRODUCT[found.dtype] * products,
@@ -114,7 +114,7 @@ def _sparse_svd(model: Any, X: Array) -> tuple[Array, Array, float]:
     M = X.T if wide else X
     shape = M.shape[1], model.n_components + model.n_oversamples
     image = inputs.random_source(model.random_state).normal(size=shape)
-    for step in range(model.n_iter + 1):
+    for step in range(int(model.n_iter) + 1):
         basis = _orthonormal(image)
         image = sparse_gram_product(M, basis)
         if step in (0, model.n_iter):

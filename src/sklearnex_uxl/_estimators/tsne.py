@@ -25,7 +25,7 @@ def _check(model: Any, X: Any, y: Any = None) -> Task:
         raise BadInput("Barnes-Hut needs three components or fewer")
     if model.verbose > stock.MOST_VERBOSE:
         raise Declined("this level of verbose prints the details of stock's own tree")
-    return Task("tsne_descent", rows, model.n_components, "float32", "C")
+    return Task("tsne_descent", rows, int(model.n_components), "float32", "C")
 
 
 def _search(sqdistances: Array, desired_perplexity: float, verbose: int) -> Array:
@@ -72,10 +72,11 @@ def _descend(
         raise Declined("a subclass has changed the degrees of freedom")
     if affinities.nnz >= 2**31:
         raise Declined("there are too many pairs of neighbours")
+    it, max_iter = int(it), int(max_iter)
     if it >= max_iter:
         return p0.flatten(), np.finfo(float).max, it
     descent = tsne_descent(
-        _start(p0, rows, components),
+        _start(p0, rows, int(components)),
         affinities,
         angle=kwargs["angle"],
         learning_rate=learning_rate,

@@ -49,7 +49,7 @@ class _Run(NamedTuple):
 
 def _task(operation: str, model: Any, X: Any, smallest: int, effort: float) -> Task:
     """`effort` is the arithmetic for each row, column and component, where a prediction's is one."""
-    (rows, columns), count = shape_of(X), model.n_components
+    (rows, columns), count = shape_of(X), int(model.n_components)
     worth(rows * (columns + count) >= smallest and rows >= FEWEST_ROWS)
     worth(
         rows >= ROWS_PER_COLUMN[model.covariance_type] * columns,

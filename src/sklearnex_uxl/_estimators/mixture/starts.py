@@ -28,7 +28,7 @@ def _kmeans_labels(X: Array, count: int, random: np.random.RandomState) -> Array
 def _under_shares(model: Any, X: Array, shares_of: Callable[[slice], Array]) -> ComponentMoments:
     parts = (
         shared_moments(X[rows], shares_of(rows), FORMS[model.covariance_type])
-        for rows in row_blocks(len(X), model.n_components)
+        for rows in row_blocks(len(X), int(model.n_components))
     )
     return functools.reduce(ComponentMoments.merge, parts)
 
