@@ -162,6 +162,8 @@ def _labelled(model: Any, X: Any) -> tuple[Array, Array, Array]:
     X, centres = _query(model, X)
     if X.dtype != model.cluster_centers_.dtype:
         raise BadInput("X and the centres differ in dtype")
+    if not model.cluster_centers_.flags.c_contiguous:
+        raise BadInput("the centres are not row-major")
     return X, centres, nearest_centres(X, centres)
 
 

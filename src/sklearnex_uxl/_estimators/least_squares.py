@@ -115,7 +115,8 @@ def count_outputs(model: Any, columns: int) -> int:
     coefficients = inputs.fitted_array(model, "coef_", *((None, columns) if several else (columns,)))
     outputs = len(coefficients) if several else 1
     intercept = model.intercept_
-    if not isinstance(intercept, float | np.floating | np.ndarray) or np.shape(intercept) not in (
+    plain = type(intercept) in (np.ndarray, np.memmap) and intercept.dtype in inputs.FLOATS
+    if not (plain or isinstance(intercept, float | np.float32)) or np.shape(intercept) not in (
         (),
         (outputs,),
     ):

@@ -158,7 +158,7 @@ def _check_probabilities(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows * (columns + _LINK_COST) >= SMALLEST_PROBABILITIES)
     found = task("project", X, outputs=count_outputs(model, columns))
-    classes = len(model.classes_)
+    classes = model.classes_.shape[0]
     if not stock.has_default_link(model) or found.traits["outputs"] != (classes if classes > 2 else 1):
         raise Declined("the probabilities are neither one sigmoid nor a softmax over the classes")
     return found

@@ -210,6 +210,8 @@ def _score_samples(model: Any, X: Any) -> Array:
     matrix = inputs.query_matrix(X, len(model.mean_))
     with inputs.validating():
         precision = model.get_precision()
+    if precision.dtype not in inputs.FLOATS:
+        raise Declined("the precision matrix is not of floats")
     factor, condition = cholesky(precision)
     if not condition > np.finfo(precision.dtype).eps:
         raise Declined("the precision matrix is close to singular")

@@ -18,7 +18,7 @@ from sklearnex_uxl._stock import svm as stock
 
 def _has(array: Any, *shape: int) -> bool:
     return (
-        (isinstance(array, np.ndarray) or issparse(array))
+        (array.flags.c_contiguous if isinstance(array, np.ndarray) else issparse(array))
         and array.shape == shape
         and array.dtype == np.float64
     )
