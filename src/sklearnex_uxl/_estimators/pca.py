@@ -16,7 +16,7 @@ from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs, projection
 from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
-from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.moments import moments, project
 from sklearnex_uxl._stock import pca as stock
 
@@ -221,6 +221,8 @@ def _score_samples(model: Any, X: Any) -> Array:
     for rows in row_blocks(*matrix.shape):
         whitened = project(matrix[rows], model.mean_, factor, None)
         out[rows] = constant - np.einsum("ij,ij->i", whitened, whitened) / 2
+    if not np.isfinite(out).all():
+        raise NotFinite
     inputs.check_columns(model, X)
     return out
 

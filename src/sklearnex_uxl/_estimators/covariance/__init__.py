@@ -142,11 +142,11 @@ def _score(model: Any, X_test: Any, y: Any = None) -> Any:
     X = inputs.query_matrix(X_test, len(location), dtype="numeric", beside=location.dtype)
     dtype = np.result_type(X, location)
     found = moments(X, None, None, centre=True, in_double=dtype == np.float64)
-    apart = found.mean - finite(location)
+    with np.errstate(all="ignore"):
+        apart = found.mean - location
+        covariance = finite((found.scatter / len(X) + np.outer(apart, apart)).astype(dtype))
     inputs.check_columns(model, X_test)
-    return log_likelihood(
-        (found.scatter / len(X) + np.outer(apart, apart)).astype(dtype), model.get_precision()
-    )
+    return log_likelihood(covariance, model.get_precision())
 
 
 def _check_mahalanobis(model: Any, X: Any) -> Task:
@@ -164,6 +164,7 @@ def _mahalanobis(model: Any, X: Any) -> Array:
     for rows in row_blocks(*matrix.shape):
         whitened = project(matrix[rows], model.location_, root, None)
         out[rows] = np.einsum("ij,ij->i", whitened, whitened)
+    finite(out)
     inputs.check_columns(model, X)
     return out
 
