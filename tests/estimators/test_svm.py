@@ -205,3 +205,14 @@ def test_what_runs_as_stock():
     with eagerly() as report:
         OneClassSVM().fit(X).predict(X)
     assert not report.calls
+
+
+@every_kind
+@pytest.mark.parametrize(("value", "max_iter"), [(1e160, 100), (1, 2**31), (1, 2**70)])
+def test_what_overflows_in_libsvm_gets_stocks_outcome(kind, value, max_iter):
+    X, y = problem(kind)
+    X[7, 1] = value
+    expected = outcome(lambda: kind(gamma=0.1, max_iter=max_iter).fit(X, y))
+    with eagerly() as report:
+        assert outcome(lambda: kind(gamma=0.1, max_iter=max_iter).fit(X, y)) == expected
+    assert report.calls[-1].backend == "sklearn"

@@ -31,6 +31,8 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     worth(rows * rows * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_FIT)
     if model.verbose:
         raise Declined("verbose prints libsvm's own log")
+    if model.max_iter >= 2**31:
+        raise BadInput("max_iter is out of libsvm's range")
     return _task("svm_dual", model, X, formulation=stock.formulation(model), step_limit=model.max_iter != -1)
 
 

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from sklearnex_uxl._estimators.inputs import as_floats
 from sklearnex_uxl._estimators.svm import duals, platt
-from sklearnex_uxl._operations.contract import Array, BadInput, Declined
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite
 from sklearnex_uxl._stock import svm as stock
 
 
@@ -54,6 +54,10 @@ def train(model: Any, X: Array, y: Array, sample_weight: Array, seed: int) -> No
         X.sort_indices()
     else:
         X = as_floats(X)
+    values = X.data if issparse(X) else X
+    # Where a squared norm overflows, libsvm's kernel values are NaN.
+    if max(values.max(initial=0), -values.min(initial=0)) > (np.finfo(float).max / 4 / X.shape[1]) ** 0.5:
+        raise NotFinite
     if not np.isfinite(y).all():
         raise BadInput("y is not finite")
     weights = _weights(sample_weight, len(y))
