@@ -56,7 +56,7 @@ def assert_same(ours, stock, tolerance=1e-9, name="result"):
     elif isinstance(stock, np.ndarray | np.generic | float):
         ours, stock = np.asarray(ours), np.asarray(stock)
         assert (ours.shape, ours.dtype) == (stock.shape, stock.dtype), name
-        if stock.dtype.kind == "f":
+        if stock.dtype.kind in "fc":
             scale = np.abs(stock[np.isfinite(stock)]).max(initial=0)
             np.testing.assert_allclose(ours, stock, rtol=0, atol=tolerance * scale, err_msg=name)
         else:
