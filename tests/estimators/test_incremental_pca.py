@@ -92,3 +92,12 @@ def test_large_batches_are_summed_where_they_lie(decay):
         ours = clone(model).fit(X)
     assert_same_model(ours, model.fit(X), 1e-7)
     np.testing.assert_allclose(ours.singular_values_, model.singular_values_, rtol=1e-8)
+
+
+@both_backends
+def test_one_float32_batch_is_transformed_by_a_kernel(backend):
+    X = np.random.default_rng(0).normal(3, size=(200, 6)).astype(np.float32)
+    model = IncrementalPCA(2).partial_fit(X)
+    expected = model.transform(X)
+    with on(backend):
+        assert_same(model.transform(X), expected, 1e-5)

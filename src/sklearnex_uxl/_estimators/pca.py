@@ -176,7 +176,9 @@ def _components(model: Any, columns: int | None) -> Array:
 def check_transform(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows >= projection.FEWEST_ROWS)
-    return projection.projection_task(X, len(_components(model, columns)))
+    # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
+    inputs.fitted_array(model, "mean_", columns)
+    return projection.projection_task(X, len(inputs.fitted_array(model, "components_", None, columns)))
 
 
 def transform(model: Any, X: Any) -> Array:
