@@ -4,7 +4,7 @@ import platform
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.comparison")
+pytest.register_assert_rewrite("tests.awkward", "tests.comparison")
 
 settings.register_profile(
     "seeded",

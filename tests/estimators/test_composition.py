@@ -1,0 +1,135 @@
+"""Every row of the table behaves as in stock inside scikit-learn's meta-estimators, and as a base class."""
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
+
+from tests import samples
+from tests.comparison import assert_same, assert_same_model, eagerly
+from tests.estimators.test_awkward_input import entries, querying, quick
+from tests.estimators.test_every_estimator import every_entry, use
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+supervised = entries(lambda entry: is_classifier(entry.template) or is_regressor(entry.template))
+
+
+def assert_composes(entry, action):
+    """`action` gives stock's result, and a kernel took part in a call of the entry's class."""
+    expected = action()
+    with eagerly() as report:
+        found = action()
+    assert any(call.estimator == entry.name and call.backend != "sklearn" for call in report.calls), report
+    assert_same(found, expected, max(entry.tolerance, 1e-6))
+
+
+@querying
+def test_in_a_pipeline_of_frames(entry):
+    values, y = entry.data()
+    X, method = samples.FORMS["pandas"](values), entry.methods[0]
+
+    def action():
+        pipeline = make_pipeline(StandardScaler(with_std=False).set_output(transform="pandas"), quick(entry))
+        last = pipeline.fit(X, y)[-1]
+        return last.feature_names_in_, use(last, method, pipeline[0].transform(X), y)
+
+    assert_composes(entry, action)
+
+
+@entries(lambda entry: "score" in entry.methods)
+def test_in_a_search(entry):
+    X, y = entry.data()
+
+    def action():
+        search = GridSearchCV(quick(entry), {}, cv=2, error_score="raise").fit(X, y)
+        return search.cv_results_["mean_test_score"], search.score(X, y)
+
+    assert_composes(entry, action)
+
+
+@entries(lambda entry: is_classifier(entry.template))
+def test_calibrated(entry):
+    X, y = entry.data()
+    assert_composes(entry, lambda: CalibratedClassifierCV(quick(entry), cv=2).fit(X, y).predict_proba(X))
+
+
+@supervised
+def test_stacked(entry):
+    X, y = entry.data()
+    kind = StackingClassifier if is_classifier(entry.template) else StackingRegressor
+
+    def action():
+        stack = kind([("only", quick(entry))], cv=2).fit(X, y)
+        return stack.transform(X), stack.score(X, y)
+
+    assert_composes(entry, action)
+
+
+@entries(lambda entry: "transform" in entry.methods and "Neighbors" not in entry.name)
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_set_output(entry, library):
+    values, y = entry.data()
+    X = samples.FORMS["pandas"](values).set_axis(np.arange(len(values))[::-1])
+
+    def action():
+        model = quick(entry).set_output(transform=library)
+        frames = model.fit_transform(X, y), model.transform(X)
+        return [
+            (type(frame), list(frame.columns), list(getattr(frame, "index", ())), frame.to_numpy())
+            for frame in frames
+        ]
+
+    assert_composes(entry, action)
+
+
+@entries(lambda entry: entry.methods and has_fit_parameter(entry.template, "sample_weight"))
+def test_routed_weights(entry):
+    X, y = entry.data()
+    weights = samples.weights(len(X))
+
+    def action():
+        with sklearn.config_context(enable_metadata_routing=True):
+            model = quick(entry).set_fit_request(sample_weight="importance")
+            if "scoring" in model.get_params():
+                model.set_params(scoring=get_scorer("accuracy").set_score_request(sample_weight=False))
+            make_pipeline(model).fit(X, y, importance=weights)
+            return use(model, entry.methods[0], X, y), repr(model.get_metadata_routing())
+
+    assert_composes(entry, action)
+
+
+@every_entry
+def test_a_subclass_has_its_public_methods_called_as_often_as_in_stock(entry):
+    X, y = entry.data()
+    base, calls = type(entry.template), []
+
+    def spy(name):
+        def method(self, *args, **kwargs):
+            calls.append(name)
+            return getattr(super(subclass, self), name)(*args, **kwargs)
+
+        method.__name__ = name
+        return method
+
+    names = ("fit", "partial_fit", "fit_predict", "fit_transform", "get_precision", *entry.methods)
+    subclass = type("Subclass", (base,), {name: spy(name) for name in names if hasattr(entry.template, name)})
+
+    def action():
+        calls.clear()
+        model = clone(subclass(**quick(entry).get_params())).fit(X, y)
+        results = [use(model, method, X, y) for method in entry.methods]
+        return model, results, list(calls)
+
+    stock, *expected = action()
+    with eagerly():
+        ours, *found = action()
+    assert_same_model(ours, stock, entry.tolerance, but=entry.differs.get("native", ()))
+    assert_same(found, expected, entry.tolerance)
