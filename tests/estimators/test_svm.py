@@ -216,3 +216,14 @@ def test_what_overflows_in_libsvm_gets_stocks_outcome(kind, value, max_iter):
     with eagerly() as report:
         assert outcome(lambda: kind(gamma=0.1, max_iter=max_iter).fit(X, y)) == expected
     assert report.calls[-1].backend == "sklearn"
+
+
+@both_backends
+@pytest.mark.parametrize("outlier", [1e9, 1e25])
+def test_a_distant_support_vector_is_at_no_distance_from_itself(backend, outlier):
+    X, y = problem(SVC)
+    X[7, 1] = outlier
+    model = SVC(gamma=0.1).fit(X, y)
+    expected = model.decision_function(X)
+    with eagerly(backend):
+        assert_same(model.decision_function(X), expected)

@@ -25,6 +25,9 @@ def kernel_expansion(X: Array, kernel: KernelFunction, expansion: Expansion) -> 
         return out
     origin = middle(sample_rows(expansion.vectors)) if kernel.name == "rbf" else 0
     vectors = offsets(expansion.vectors, origin, np.float64)
+    # oneDAL takes a squared distance from norms and a product, and so rounds it as it rounds those.
+    if kernel.name == "rbf" and kernel.gamma * float(np.einsum("ij,ij->i", vectors, vectors).max()) > 1e9:
+        raise Declined("a support vector lies too far out for oneDAL's RBF kernel")
     for rows in row_blocks(len(X), X.shape[1] + len(vectors)):
         values = call(dal.kernel_matrix, vectors, offsets(X[rows], origin, np.float64), **_parameters(kernel))
         expansion.add_up(values, out[rows].T)
