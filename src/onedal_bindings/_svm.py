@@ -63,9 +63,13 @@ def kernel_matrix(
     X = matrix("X", X)
     Y = matrix("Y", Y, like=X)
     function = _kernel(kernel, gamma, coef0, degree, X, max(largest_square("X", X), largest_square("Y", Y)))
+    count = len(Y)
+    # With AVX-512, oneDAL's RBF kernel writes past the end of a row that is not whole cache lines.
+    if kernel == "rbf" and (spare := -count % (64 // Y.itemsize)):
+        Y = np.pad(Y, ((0, spare), (0, 0)))
     out = np.empty((len(X), len(Y)), X.dtype)
     extension().kernel_matrix(target(threads), X, Y, function, out)
-    return out
+    return np.ascontiguousarray(out[:, :count])
 
 
 def svc_train(
