@@ -87,8 +87,8 @@ def test_a_fit_on_degenerate_data_gives_a_model_that_stock_can_use(entry):
     def alike(ours, stock):
         assert shape(ours) == shape(stock)
 
-    # Stock's TSNE crashes the process once its start is not finite.
-    kinds = DEGENERATE if entry.name == "TSNE" else DEGENERATE | EXTREME
+    # On extreme values stock's TSNE may crash the process, and its HDBSCAN takes all the memory.
+    kinds = DEGENERATE if entry.name in ("TSNE", "HDBSCAN") else DEGENERATE | EXTREME
     assert_as_stock(lambda kind: fit(entry, MATRICES[kind](X), y), product(kinds), alike)
 
 

@@ -22,6 +22,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 supervised = entries(lambda entry: is_classifier(entry.template) or is_regressor(entry.template))
 
 
+def for_folds(entry):
+    """A held-out row must have a neighbour within the radius."""
+    model = quick(entry)
+    return model.set_params(radius=9.0) if "radius" in model.get_params() else model
+
+
 def assert_composes(entry, action):
     """`action` gives stock's result, and a kernel took part in a call of the entry's class."""
     expected = action()
@@ -49,7 +55,7 @@ def test_in_a_search(entry):
     X, y = entry.data()
 
     def action():
-        search = GridSearchCV(quick(entry), {}, cv=2, error_score="raise").fit(X, y)
+        search = GridSearchCV(for_folds(entry), {}, cv=2, error_score="raise").fit(X, y)
         return search.cv_results_["mean_test_score"], search.score(X, y)
 
     assert_composes(entry, action)
@@ -58,7 +64,7 @@ def test_in_a_search(entry):
 @entries(lambda entry: is_classifier(entry.template))
 def test_calibrated(entry):
     X, y = entry.data()
-    assert_composes(entry, lambda: CalibratedClassifierCV(quick(entry), cv=2).fit(X, y).predict_proba(X))
+    assert_composes(entry, lambda: CalibratedClassifierCV(for_folds(entry), cv=2).fit(X, y).predict_proba(X))
 
 
 @supervised
@@ -67,7 +73,7 @@ def test_stacked(entry):
     kind = StackingClassifier if is_classifier(entry.template) else StackingRegressor
 
     def action():
-        stack = kind([("only", quick(entry))], cv=2).fit(X, y)
+        stack = kind([("only", for_folds(entry))], cv=2).fit(X, y)
         return stack.transform(X), stack.score(X, y)
 
     assert_composes(entry, action)
@@ -90,7 +96,12 @@ def test_set_output(entry, library):
     assert_composes(entry, action)
 
 
-@entries(lambda entry: entry.methods and has_fit_parameter(entry.template, "sample_weight"))
+def _takes_routed_weights(entry):
+    # Stock's IsolationForest does not answer a request for them.
+    return entry.name != "IsolationForest" and has_fit_parameter(entry.template, "sample_weight")
+
+
+@entries(lambda entry: entry.methods and _takes_routed_weights(entry))
 def test_routed_weights(entry):
     X, y = entry.data()
     weights = samples.weights(len(X))
