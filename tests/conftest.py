@@ -7,7 +7,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.comparison")
+pytest.register_assert_rewrite("tests.awkward", "tests.comparison")
 
 settings.register_profile(
     "seeded",

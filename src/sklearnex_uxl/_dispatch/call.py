@@ -82,7 +82,7 @@ class Call:
             self.device = self.candidates[0].device
         except Declined as refusal:
             self.refuse(refusal)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self.refuse(BadInput(f"the arguments or attributes are not valid ({error})"))
 
     def discard(self, name: str) -> None:

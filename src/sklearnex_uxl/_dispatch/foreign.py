@@ -87,7 +87,10 @@ class _Visit:
         model = copy.copy(given) if given is not None else None
         if model is not None:
             vars(model).update({name: _on_host(value) for name, value in vars(given).items()})
-        convert = lambda value: model if value is given else X if value is self.X else _on_host(value)  # noqa: E731
+
+        def convert(value: Any) -> Any:
+            return model if value is given else X if value is self.X else _on_host(value)
+
         args, kwargs = (
             tuple(map(convert, self.args)),
             {key: convert(value) for key, value in self.kwargs.items()},

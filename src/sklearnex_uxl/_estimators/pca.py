@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs, projection
 from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
-from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import pca as stock
 
@@ -52,7 +53,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
             raise BadInput("the randomized solver needs a number of components")
         if rows < columns:
             raise Declined("on wide data the randomized solver draws a number for each row")
-        sketch = (wanted or columns) + model.n_oversamples
+        sketch = int(wanted or columns) + int(model.n_oversamples)
         worth(
             columns <= RANDOMIZED_COLUMNS_PER_COMPONENT * sketch,
             "so few components cost less than the covariance",
@@ -62,9 +63,16 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
 
 def by_eigenvalues(scatter: Array, wanted: Any) -> Spectrum:
     size = len(scatter)
-    few = isinstance(wanted, Integral) and 6 * int(wanted) <= size
-    options = {"subset_by_index": (size - wanted, size - 1)} if few else {"driver": "evd"}
-    values, vectors = linalg.eigh(scatter, check_finite=False, **options)
+    values = vectors = np.empty(0)
+    count = int(wanted) if isinstance(wanted, Integral) else size
+    if 6 * count <= size:
+        with suppress(linalg.LinAlgError):
+            values, vectors = linalg.eigh(
+                scatter, subset_by_index=(size - count, size - 1), check_finite=False
+            )
+    # Where a subset ends among equal eigenvalues, LAPACK may fail, or silently find too few.
+    if len(values) < count:
+        values, vectors = linalg.eigh(scatter, driver="evd", check_finite=False)
     return Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
 
 
@@ -126,7 +134,7 @@ def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
 
     stock.set_solver(model, solver)
     model.mean_ = found.mean.astype(X.dtype)
-    model.noise_variance_ = X.dtype.type(rest / (every - count) / (rows - 1)) if count < most else 0.0
+    model.noise_variance_ = X.dtype.type(rest / (every - int(count)) / (rows - 1)) if count < most else 0.0
     model.n_samples_, model.n_components_ = rows, count
     model.components_ = directions.astype(X.dtype)
     model.explained_variance_, model.explained_variance_ratio_ = (
@@ -172,7 +180,9 @@ def _components(model: Any, columns: int | None) -> Array:
 def check_transform(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows >= projection.FEWEST_ROWS)
-    return projection.projection_task(X, len(_components(model, columns)))
+    # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
+    inputs.fitted_array(model, "mean_", columns)
+    return projection.projection_task(X, len(inputs.fitted_array(model, "components_", None, columns)))
 
 
 def transform(model: Any, X: Any) -> Array:
@@ -206,6 +216,8 @@ def _score_samples(model: Any, X: Any) -> Array:
     matrix = inputs.query_matrix(X, len(model.mean_))
     with inputs.validating():
         precision = model.get_precision()
+    if precision.dtype not in inputs.FLOATS:
+        raise Declined("the precision matrix is not of floats")
     factor, condition = cholesky(precision)
     if not condition > np.finfo(precision.dtype).eps:
         raise Declined("the precision matrix is close to singular")
@@ -215,6 +227,8 @@ def _score_samples(model: Any, X: Any) -> Array:
     for rows in row_blocks(*matrix.shape):
         whitened = project(matrix[rows], model.mean_, factor, None)
         out[rows] = constant - np.einsum("ij,ij->i", whitened, whitened) / 2
+    if not np.isfinite(out).all():
+        raise NotFinite
     inputs.check_columns(model, X)
     return out
 

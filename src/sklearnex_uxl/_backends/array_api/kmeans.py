@@ -62,7 +62,7 @@ class ScreenedLloydRun:
 
     def __init__(self, X: Array, weights: Array | None, origin: Array) -> None:
         self._X, self._weights, self._origin = X, weights, origin
-        self._state: tuple[Array, Array, Array] | None = None  # labels, and each cluster's sums and members
+        self._state: tuple[Array, Array] | None = None  # labels, and each cluster's sums and members
         self._prepared: dict[tuple[int, int, float], _Rows] = {}
         self._reach: float | None = None
 
@@ -106,6 +106,7 @@ class ScreenedLloydRun:
         screen = Screen(space, X.shape[1], max(self._reach, space.longest(points)))
         wanted = {(span.start, span.stop, screen.scale) for span in spans}
         self._prepared = {key: rows for key, rows in self._prepared.items() if key in wanted}
+        sums: Array
         before, sums = self._state or (
             xp.full(len(X), -1, dtype=xp.int64, device=space.device.home.handle),
             0.0,
@@ -138,7 +139,10 @@ def nearest_centres(space: Workspace, X: Array, centres: Array) -> Array:
 @on_device
 def own_squares(space: Workspace, X: Array, origin: Array, centres: Array, labels: Array) -> Array:
     xp, origin, centres = space.xp, space.doubles(origin), space.doubles(centres)
-    own = lambda span: xp.take(centres, space.part(labels, span, xp.int64), axis=0)  # noqa: E731
+
+    def own(span: slice) -> Array:
+        return xp.take(centres, space.part(labels, span, xp.int64), axis=0)
+
     spans = space.blocks(len(X), 32 * X.shape[1])
     return np.concatenate(
         [space.get(space.squares(_offsets(space, X, span, origin) - own(span))) for span in spans]

@@ -50,7 +50,8 @@ class Workspace:
             return X.array
         if not self.fits(X.nbytes):
             return None
-        kept = self._uploads[id(X)] = self._uploads.pop(id(X), None) or (X, self.device.put(X))
+        kept = self._uploads.pop(id(X)) if id(X) in self._uploads else (X, self.device.put(X))
+        self._uploads[id(X)] = kept
         if len(self._uploads) > _KEPT_UPLOADS:
             del self._uploads[next(iter(self._uploads))]
         return kept[1]
