@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 _MOST_ROUNDS = 5
-_ENOUGH_SECONDS = 6.0
+_ENOUGH_SECONDS = 2.0  # for one engine
 _SETTLE_SECONDS = 0.15  # lets the last engine's threads stop spinning
 
 
@@ -42,14 +42,12 @@ class _Contestant:
 
 
 def race(name: str, pythons: dict[str, str]) -> dict[str, Any]:
-    """For each engine: each step's best time over two to five turns, the quality, and the peak memory."""
+    """For each engine: each step's best time over up to five turns, the quality, and the peak memory."""
     contestants = {engine: _Contestant(python, name, engine) for engine, python in pythons.items()}
     for contestant in contestants.values():
         contestant.reply()
-    started = time.perf_counter()
-    for finished in range(1, _MOST_ROUNDS + 1):
+    for _ in range(_MOST_ROUNDS):
         for contestant in contestants.values():
-            contestant.run()
-        if finished >= 2 and time.perf_counter() - started > _ENOUGH_SECONDS:
-            break
+            if sum(sum(run.values()) for run in contestant.runs) < _ENOUGH_SECONDS:
+                contestant.run()
     return {engine: contestant.finish() for engine, contestant in contestants.items()}
