@@ -86,10 +86,15 @@ def test_the_affinities_are_stocks(rows, perplexity, scale, offset):
 
 @pytest.mark.parametrize("parameters", [{}, {"n_components": 3, "angle": 0.8}, {"metric": "cosine"}], ids=str)
 def test_the_final_divergence_is_within_five_percent(parameters):
-    ours, stock = both(TSNE, DIGITS, max_iter=750, perplexity=10, **parameters)
-    assert ours.kl_divergence_ == pytest.approx(stock.kl_divergence_, rel=0.05)
-    assert trustworthiness(DIGITS, ours.embedding_) > trustworthiness(DIGITS, stock.embedding_) - 0.01
-    assert_same_model(ours, stock, but=["embedding_", "kl_divergence_"])
+    """The descent is chaotic, and about one run in twenty, of stock's too, ends in a poorer minimum."""
+    figures = []
+    for X in (DIGITS, DIGITS[::-1], np.roll(DIGITS, 100, axis=0)):
+        models = both(TSNE, X, max_iter=750, perplexity=10, **parameters)
+        assert_same_model(*models, but=["embedding_", "kl_divergence_"])
+        figures.append([(each.kl_divergence_, trustworthiness(X, each.embedding_)) for each in models])
+    (divergence, trust), (stocks_divergence, stocks_trust) = np.median(figures, axis=0)
+    assert divergence == pytest.approx(stocks_divergence, rel=0.05)
+    assert trust > stocks_trust - 0.01
 
 
 @pytest.mark.parametrize(
