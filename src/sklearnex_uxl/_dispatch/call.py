@@ -39,12 +39,15 @@ class Call:
     def __init__(self, override: Override, estimator: Any) -> None:
         self.override = override
         self.estimator = estimator
+
+    def _prepare(self) -> None:
+        """Made only once the check has passed, since a declined call must cost next to nothing."""
         # What a call's seams share, such as a centred copy. It goes when the call ends.
         self.state: dict[str, Any] = {}
         # Actions that take back the call's side effects, should stock have to run after all.
         self.undo: list[Callable[[], object]] = []
         # The estimator's, unless the override sets another before its first operation.
-        self.n_jobs: Any = getattr(estimator, "n_jobs", None)
+        self.n_jobs: Any = getattr(self.estimator, "n_jobs", None)
         self._threads: tuple[Any, int] | None = None
 
     @property
@@ -67,6 +70,7 @@ class Call:
             if override in INCOMPATIBLE:
                 raise Declined(INCOMPATIBLE[override])
             self.task = override.check(*args, **kwargs)
+            self._prepare()
             for name in override.skips:
                 own = getattr(self.estimator, name, None)
                 if getattr(own, "__func__", own) is not getattr(override.subject, name, None):
@@ -184,6 +188,8 @@ def intercept(
     token = CURRENT_CALL.set(call)
     try:
         call.decide(args, kwargs)
+        if call.reason is not None and VISITED.get() is None and not settings.current().strict:
+            return original(*args, **kwargs)  # the commonest case, with no frame to spare
         if call.reason is None and override.run is not None:
             result = _replace_method(call, override.run, args, kwargs)
             if call.reason is None:
