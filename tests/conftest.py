@@ -1,5 +1,6 @@
 import os
 import platform
+import signal
 
 # SciPy reads this when it is imported, and array_api_dispatch demands it.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
@@ -19,6 +20,9 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=500)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that send it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for variable in [name for name in os.environ if name.startswith("SKLEARNEX_UXL")]:
     del os.environ[variable]
