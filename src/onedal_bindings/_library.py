@@ -18,19 +18,18 @@ if TYPE_CHECKING:
     from onedal_bindings import _host
 
 _EXTENSION = "onedal_bindings._host"
-# In load order. The last two share symbols with oneDAL's SYCL libraries, and must stay local.
+# In load order. The other two share symbols with oneDAL's SYCL libraries, and must stay local.
 _LIBRARIES = [
     ("tbb", "libtbb", os.RTLD_LOCAL),
     ("tbb", "libtbbmalloc", os.RTLD_LOCAL),
     ("daal", "libonedal_thread", os.RTLD_GLOBAL),
     ("daal", "libonedal_core", os.RTLD_GLOBAL),
-    ("daal", "libonedal", os.RTLD_LOCAL),
-    ("daal", "libonedal_parameters", os.RTLD_LOCAL),
 ]
 
 
-def _preload() -> None:
+def _preload(module: str) -> None:
     """Load the wheels' libraries by path, for when they live under another prefix than this package."""
+    import tempfile
     from importlib import metadata
 
     libc = ctypes.CDLL(None)
@@ -46,11 +45,19 @@ def _preload() -> None:
         # ctypes itself would bind every symbol at once, and these libraries need each other's.
         if not libc.dlopen(os.fsencode(str(paths[0])), os.RTLD_LAZY | scope):
             raise ImportError(os.fsdecode(libc.dlerror()))
+    # Those two need each other at once, so only the module can load them. Opened through a link, it
+    # searches the lib folder beside that link's.
+    with tempfile.TemporaryDirectory() as folder:
+        os.symlink(os.path.dirname(str(paths[0])), f"{folder}/lib")
+        os.mkdir(f"{folder}/package")
+        os.symlink(module, link := f"{folder}/package/module.so")
+        if not libc.dlopen(os.fsencode(link), os.RTLD_LAZY | os.RTLD_LOCAL):
+            raise ImportError(os.fsdecode(libc.dlerror()))
 
 
 @functools.cache
 def _failure() -> str | None:
-    if importlib.util.find_spec(_EXTENSION) is None:
+    if (spec := importlib.util.find_spec(_EXTENSION)) is None:
         if platform.machine() != "x86_64":
             return f"no oneDAL wheel exists for {platform.machine()}"
         return "this package was built without oneDAL"
@@ -58,7 +65,7 @@ def _failure() -> str | None:
         try:
             importlib.import_module(_EXTENSION)
         except ImportError:
-            _preload()
+            _preload(str(spec.origin))
             importlib.import_module(_EXTENSION)
     except (ImportError, OSError) as error:
         return f"oneDAL cannot be loaded: {error}"
