@@ -63,6 +63,9 @@ test-devices: install
 test-install: .venv/ready
 	$(BIN)/python -m pytest -q tests/installation -m installation
 
+# Suites with a set-up of their own.
+include $(wildcard make/*.mk)
+
 .venv/ready: GROUP := dev
 .peer/ready: GROUP := peer
 .venv/ready .peer/ready: pyproject.toml
