@@ -12,7 +12,7 @@ import warnings
 from typing import Any
 
 
-def _patch(engine: str) -> Any:
+def patch(engine: str) -> Any:
     """Returns what records a step's calls."""
     if engine == "peer":
         importlib.import_module("sklearnex").patch_sklearn(verbose=False)
@@ -27,7 +27,7 @@ def _patch(engine: str) -> Any:
 
 def serve(name: str, engine: str) -> None:
     warnings.simplefilter("ignore")
-    recording = _patch(engine)
+    recording = patch(engine)
     from benchmarks.workload import workloads
 
     workload, backends, result = workloads()[name](), {}, None

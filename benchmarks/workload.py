@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
@@ -17,11 +18,16 @@ class Workload(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """An estimator to time at many sizes. `make` may return a function, whose method is ``__call__``."""
+    """An estimator to time at many sizes.
+
+    `make` may instead return a function of X, whose method is ``__call__``. Then `subject` is the function
+    of scikit-learn's that it calls.
+    """
 
     name: str
     make: Callable[[], Any]
     methods: tuple[str, ...]
+    subject: Any = None
 
 
 class Growth(NamedTuple):
@@ -60,6 +66,7 @@ def workloads() -> dict[str, Callable[[], Workload]]:
     return {name: make for module in _modules() for name, make in module.WORKLOADS.items()}
 
 
+@functools.cache
 def sweeps() -> list[Sweep]:
     return [sweep for module in _modules() for sweep in getattr(module, "SWEEPS", ())]
 

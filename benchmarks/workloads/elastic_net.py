@@ -12,4 +12,9 @@ WORKLOADS = {
     ),
 }
 
-SWEEPS = [Sweep("Lasso", lambda: Lasso(0.1), ("fit", "predict")), Sweep("LassoCV", LassoCV, ("fit",))]
+SWEEPS = [
+    Sweep("Lasso", lambda: Lasso(0.1), ("fit", "predict")),
+    Sweep("ElasticNet", lambda: ElasticNet(0.1), ("fit",)),
+    Sweep("LassoCV", LassoCV, ("fit",)),
+    Sweep("ElasticNetCV", ElasticNetCV, ("fit",)),
+]

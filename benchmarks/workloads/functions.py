@@ -45,25 +45,34 @@ WORKLOADS = {
 }
 
 
-def _sweep(name: str, function: Callable[[Any], Any]) -> Sweep:
-    return Sweep(name, lambda: function, ("__call__",))
+def _sweep(name: str, subject: Any, call: Callable[..., Any], **options: Any) -> Sweep:
+    return Sweep(name, lambda: partial(call, subject, **options), ("__call__",), subject)
 
 
 def _against_few(function: Any, X: Any, **options: Any) -> Any:
     """Up to 1,000 rows are compared with themselves, and more with 1,000 of them."""
-    return function(X, X if len(X) <= 1_000 else X[:1_000], **options)
+    return function(X, X if X.shape[0] <= 1_000 else X[:1_000], **options)
 
+
+def _score_a_column(function: Any, X: Any) -> Any:
+    columns = np.asarray(X).T
+    return function(columns[0] > 0, columns[1])
+
+
+_DIRECT = (
+    *(metrics.pairwise_distances_argmin, metrics.pairwise_distances_argmin_min),
+    *(pairwise.euclidean_distances, pairwise.manhattan_distances, pairwise.cosine_distances),
+    *(pairwise.cosine_similarity, pairwise.linear_kernel, pairwise.polynomial_kernel),
+    *(pairwise.sigmoid_kernel, pairwise.rbf_kernel, pairwise.laplacian_kernel),
+)
 
 SWEEPS = [
     *(
-        _sweep(f"distances({metric})", partial(_against_few, metrics.pairwise_distances, metric=metric))
-        for metric in ("euclidean", "cosine", "manhattan", "correlation")
+        _sweep(f"pairwise_distances({metric})", metrics.pairwise_distances, _against_few, metric=metric)
+        for metric in ("cosine", "correlation")
     ),
-    *(
-        _sweep(f"kernel({metric})", partial(_against_few, metrics.pairwise_kernels, metric=metric))
-        for metric in ("linear", "poly", "sigmoid", "rbf", "cosine")
-    ),
-    _sweep("distances_argmin", partial(_against_few, metrics.pairwise_distances_argmin)),
-    _sweep("roc_auc_score", lambda X: metrics.roc_auc_score(X[:, 0] > 0, X[:, 1])),
-    _sweep("train_test_split", partial(model_selection.train_test_split, random_state=0)),
+    _sweep("pairwise_kernels(rbf)", metrics.pairwise_kernels, _against_few, metric="rbf"),
+    *(_sweep(function.__name__, function, _against_few) for function in _DIRECT),
+    _sweep("roc_auc_score", metrics.roc_auc_score, _score_a_column),
+    _sweep("train_test_split", model_selection.train_test_split, lambda split, X: split(X, random_state=0)),
 ]

@@ -83,6 +83,12 @@ SWEEPS = [
     Sweep("NearestNeighbors(ball_tree)", lambda: NearestNeighbors(algorithm="ball_tree"), ("kneighbors",)),
     Sweep("NearestNeighbors(200)", lambda: NearestNeighbors(n_neighbors=200), ("kneighbors",)),
     Sweep("KNeighborsClassifier(p=1)", lambda: KNeighborsClassifier(p=1), ("predict",)),
+    Sweep("KNeighborsClassifier", KNeighborsClassifier, ("fit", "predict")),
+    Sweep("KNeighborsRegressor", KNeighborsRegressor, ("predict",)),
+    Sweep("KNeighborsTransformer", KNeighborsTransformer, ("transform",)),
+    Sweep("RadiusNeighborsClassifier", lambda: RadiusNeighborsClassifier(outlier_label=0), ("predict",)),
+    Sweep("RadiusNeighborsRegressor", RadiusNeighborsRegressor, ("predict",)),
+    Sweep("RadiusNeighborsTransformer", RadiusNeighborsTransformer, ("transform",)),
     Sweep("LocalOutlierFactor", LocalOutlierFactor, ("fit",)),
 ]
 

@@ -35,4 +35,6 @@ SWEEPS = [
     Sweep("SVC", SVC, ("fit", "predict")),
     Sweep("SVC(linear)", lambda: SVC(kernel="linear", C=0.1), ("fit", "predict")),
     Sweep("SVR", SVR, ("fit", "predict")),
+    Sweep("NuSVC", NuSVC, ("fit",)),
+    Sweep("NuSVR", NuSVR, ("fit",)),
 ]

@@ -75,28 +75,31 @@ WORKLOADS = {
 }
 
 
-def _unchecked_predict() -> Any:
-    """One tree's prediction as ensembles ask for it. Sweep it with ``--dtype float32 --columns 20``."""
-    model = tree.DecisionTreeRegressor(max_depth=3).fit(*regression(1_000, 20))
-    return lambda X: model.predict(X, check_input=False)
+class _Unchecked(tree.DecisionTreeRegressor):  # type: ignore[misc]
+    """One tree's prediction as ensembles ask for it. Stock takes only float32 arrays this way."""
+
+    def predict(self, X: Any) -> Any:
+        return super().predict(X, check_input=False)
+
+
+def _sweep(subject: type, *methods: str, label: str = "", **parameters: Any) -> Sweep:
+    return Sweep(subject.__name__ + label, partial(subject, **parameters), methods)
 
 
 _TEN = {"n_estimators": 10, "n_jobs": -1}
 
 SWEEPS = [
-    Sweep("DecisionTreeClassifier", tree.DecisionTreeClassifier, ("fit", "predict")),
-    Sweep(
-        "DecisionTreeRegressor(stump)", partial(tree.DecisionTreeRegressor, max_depth=1), ("fit", "predict")
-    ),
-    Sweep("DecisionTree(unchecked)", _unchecked_predict, ("__call__",)),
+    _sweep(tree.DecisionTreeClassifier, "fit", "predict"),
+    _sweep(tree.DecisionTreeRegressor, "fit", "predict", label="(stump)", max_depth=1),
+    Sweep("DecisionTreeRegressor(unchecked)", partial(_Unchecked, max_depth=3), ("predict",)),
     Sweep("RandomForestClassifier", partial(ensemble.RandomForestClassifier, **_TEN), ("fit", "predict")),
+    Sweep("RandomForestRegressor", partial(ensemble.RandomForestRegressor, **_TEN), ("fit",)),
+    Sweep("ExtraTreesClassifier", partial(ensemble.ExtraTreesClassifier, **_TEN), ("fit",)),
     Sweep("ExtraTreesRegressor", partial(ensemble.ExtraTreesRegressor, **_TEN), ("fit", "predict")),
-    Sweep(
-        "GradientBoosting", partial(ensemble.GradientBoostingRegressor, n_estimators=30), ("fit", "predict")
-    ),
-    Sweep(
-        "GradientBoosting(300)", partial(ensemble.GradientBoostingRegressor, n_estimators=300), ("predict",)
-    ),
-    Sweep("HistGradientBoosting", partial(ensemble.HistGradientBoostingRegressor, max_iter=10), ("predict",)),
-    Sweep("IsolationForest", partial(ensemble.IsolationForest, n_estimators=20), ("score_samples",)),
+    _sweep(ensemble.GradientBoostingClassifier, "fit", "predict", n_estimators=10),
+    _sweep(ensemble.GradientBoostingRegressor, "fit", "predict", n_estimators=30),
+    _sweep(ensemble.GradientBoostingRegressor, "predict", label="(300)", n_estimators=300, max_features=2),
+    _sweep(ensemble.HistGradientBoostingClassifier, "predict", max_iter=3),
+    _sweep(ensemble.HistGradientBoostingRegressor, "predict", max_iter=10),
+    _sweep(ensemble.IsolationForest, "score_samples", n_estimators=20),
 ]

@@ -1,0 +1,66 @@
+"""One engine's process in the sweep. Each line of input names a cell, and is answered in JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.contestant import patch
+
+_ENOUGH_SECONDS = 0.015
+_LONG_SECONDS = 0.1  # a first call that takes this long is not repeated
+
+
+def _timed(call: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def _best_time(call: Callable[[], Any], first: float) -> float:
+    times: list[float] = []
+    while first < _LONG_SECONDS and sum(times) < _ENOUGH_SECONDS:
+        times.append(_timed(call))
+    return min([first, *times])
+
+
+def serve(engine: str) -> None:
+    warnings.simplefilter("ignore")
+    recording = patch(engine)
+    from benchmarks.sweep.cells import Cell, answer_of, call_of, is_the_peers
+
+    training: Any = contextlib.nullcontext
+    if engine != "peer":
+        import sklearnex_uxl
+
+        # Stock would take minutes over some models that are needed only to predict.
+        training = sklearnex_uxl.accelerated
+
+    def measure(cell: Cell, answer: bool, settings: dict[str, str]) -> dict[str, Any]:
+        if engine == "peer" and not is_the_peers(cell):
+            return {"error": "the peer leaves this to stock"}
+        call = call_of(cell, training)
+        if answer:
+            return {"answer": answer_of(cell, call())}
+        with sklearnex_uxl.config_context(**settings) if settings else contextlib.nullcontext():
+            with recording() as report:
+                first = _timed(call)
+            backend = report.calls[-1].backend if report and report.calls else "sklearn"
+            return {"seconds": _best_time(call, first), "backend": backend}
+
+    for line in sys.stdin:
+        cell, answer, settings = json.loads(line)
+        try:
+            reply = measure(Cell(*cell), answer, settings)
+        except Exception as error:
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

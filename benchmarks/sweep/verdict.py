@@ -1,0 +1,58 @@
+"""Measures one cell under each engine, and judges it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.sweep.cells import Cell
+from benchmarks.sweep.engines import Engines
+
+_LEAST_RATIO = 0.9
+_MOST_TURNS = 5  # a cell that falls short is timed again, since noise only ever adds time
+# Of the largest value in stock's answer. Rounding stays far below these.
+_TOLERANCE = {"float64": 1e-6, "float32": 1e-3}
+
+
+class Verdict(NamedTuple):
+    seconds: dict[str, float]
+    backend: str
+    fault: str = ""  # SLOWER than stock, BEHIND the peer, or ERROR
+    remark: str = ""
+
+
+def _deviation(engines: Engines, engine: str, cell: Cell, stock: np.ndarray) -> float:
+    answer = np.array(engines.ask(engine, cell, answer=True).get("answer", ()))
+    if answer.shape != stock.shape:
+        return np.inf
+    return np.abs(answer - stock).max(initial=0) / (np.abs(stock).max(initial=0) or 1)
+
+
+def judge(engines: Engines, cell: Cell) -> Verdict | None:
+    """``None`` if stock refuses the cell, as it does sparse input or fewer rows than clusters."""
+    if "error" in (stock := engines.ask("stock", cell)):
+        return None
+    seconds = {"stock": stock["seconds"]}
+    if "error" in (ours := engines.ask("ours", cell)):
+        return Verdict(seconds, "", "ERROR", ours["error"])
+    seconds["ours"] = ours["seconds"]
+    if "peer" in engines.pythons and "error" not in (peer := engines.ask("peer", cell)):
+        seconds["peer"] = peer["seconds"]
+
+    def rivals_ahead() -> list[str]:
+        return [engine for engine, each in seconds.items() if each < _LEAST_RATIO * seconds["ours"]]
+
+    excuse = ""
+    for turn in range(1, _MOST_TURNS):
+        if turn == 2 and "peer" in rivals_ahead():
+            expected = np.array(engines.ask("stock", cell, answer=True).get("answer", ()))
+            theirs, own = (_deviation(engines, engine, cell, expected) for engine in ("peer", "ours"))
+            if theirs > max(_TOLERANCE[cell.dtype], 10 * own):
+                excuse = f"the peer's answer is off stock's by {theirs:.1g}, and ours by {own:.1g}"
+        if ahead := [engine for engine in rivals_ahead() if not (excuse and engine == "peer")]:
+            for engine in ("ours", *ahead):
+                seconds[engine] = min(seconds[engine], engines.ask(engine, cell).get("seconds", np.inf))
+    ahead = rivals_ahead()
+    fault = "SLOWER" if "stock" in ahead else "BEHIND" if ahead and not excuse else ""
+    return Verdict(seconds, ours["backend"], fault, excuse)
