@@ -42,7 +42,10 @@ def serve(name: str, engine: str) -> None:
             backends[step] = sorted({call.backend for call in report.calls}) if report else []
         print(json.dumps(seconds), flush=True)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({"quality": float(workload.quality(result)), "peak_mb": peak_mb, "backends": backends}))
+    summary = {"quality": float(workload.quality(result)), "peak_mb": peak_mb, "backends": backends}
+    if engine == "stock":
+        summary["needs"] = {step: workload.needs(step) for step in workload.steps}
+    print(json.dumps(summary, default=float))
 
 
 if __name__ == "__main__":

@@ -9,12 +9,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.needs import Needs, needs_of
+
 
 class Workload(NamedTuple):
-    """Plain scikit-learn calls, timed in order, and a score of the last one's result."""
+    """Plain scikit-learn calls, timed in order, and a score of the last one's result.
+
+    `needs` counts a step's work, once the steps have run. A step without a count has no limit.
+    """
 
     steps: dict[str, Callable[[], Any]]
     quality: Callable[[Any], float]
+    needs: Callable[[str], Needs | None] = lambda step: None
 
 
 class Sweep(NamedTuple):
@@ -47,14 +53,19 @@ def supervised(model: Any, X: Any, y: Any, test_rows: int, time_predict: bool = 
     steps = {"fit": lambda: model.fit(X_fit, y_fit)}
     if time_predict:
         steps["predict"] = lambda: model.predict(X_test)
-    return Workload(steps, lambda _: model.score(X_test, y_test))
+    return Workload(
+        steps,
+        lambda _: model.score(X_test, y_test),
+        lambda step: needs_of(model, step, X_fit if step == "fit" else X_test),
+    )
 
 
 def unsupervised(model: Any, X: Any, quality: Callable[[Any], float], *methods: str) -> Workload:
     def step(method: str) -> Callable[[], Any]:
         return lambda: getattr(model, method)(X)
 
-    return Workload({method: step(method) for method in ("fit", *methods)}, lambda _: quality(model))
+    steps = {method: step(method) for method in ("fit", *methods)}
+    return Workload(steps, lambda _: quality(model), lambda method: needs_of(model, method, X))
 
 
 def _modules() -> Iterator[Any]:

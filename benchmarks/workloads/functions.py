@@ -7,6 +7,7 @@ from sklearn import metrics, model_selection
 from sklearn.metrics import pairwise
 
 from benchmarks.datasets import fashion, flights, regression
+from benchmarks.needs import passes
 from benchmarks.workload import Sweep, Workload
 
 
@@ -15,7 +16,9 @@ def _call(function: Any, *args: Any, quality: Callable[[Any], Any] = np.mean, **
 
 
 def _distances(metric: str, rows: int = 3_500) -> Workload:
-    return _call(metrics.pairwise_distances, fashion(rows, np.float64)[0], metric=metric)
+    X = fashion(rows, np.float64)[0]
+    symmetric = passes(X, rows * X.size, outputs=rows * rows)
+    return _call(metrics.pairwise_distances, X, metric=metric)._replace(needs=lambda _: symmetric)
 
 
 def _closest() -> Workload:

@@ -14,13 +14,18 @@ from sklearn.neighbors import (
 )
 
 from benchmarks.datasets import fashion, flights
+from benchmarks.needs import search
 from benchmarks.workload import Growth, Sweep, Workload, unsupervised
 
 
 def _lazy(model: Any, X: Any, y: Any, test_rows: int) -> Workload:
     """Fit and predict as one step, since an engine may do its work in either."""
     steps = {"fit_predict": lambda: model.fit(X[:-test_rows], y[:-test_rows]).predict(X[-test_rows:])}
-    return Workload(steps, lambda _: model.score(X[-test_rows:], y[-test_rows:]))
+    return Workload(
+        steps,
+        lambda _: model.score(X[-test_rows:], y[-test_rows:]),
+        lambda _: search(X[:-test_rows], X[-test_rows:], model.n_neighbors or 1),
+    )
 
 
 def _graph(model: Any, X: Any) -> Workload:

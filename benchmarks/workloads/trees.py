@@ -7,6 +7,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import r2_score
 
 from benchmarks.datasets import fashion, flights, regression
+from benchmarks.needs import needs_of
 from benchmarks.workload import Sweep, Workload, supervised, unsupervised
 
 _FOREST = {"n_estimators": 50, "n_jobs": -1, "random_state": 0}
@@ -30,7 +31,9 @@ def _one_row_at_a_time() -> Workload:
 
 def _histogram_boosting(kind: Any, X: np.ndarray, y: np.ndarray, iterations: int) -> Workload:
     model = kind(max_iter=iterations, early_stopping=False).fit(X[:50_000], y[:50_000])
-    return Workload({"predict": lambda: model.predict(X)}, lambda predicted: r2_score(y, predicted))
+    return Workload(
+        {"predict": lambda: model.predict(X)}, partial(r2_score, y), lambda step: needs_of(model, step, X)
+    )
 
 
 WORKLOADS = {
