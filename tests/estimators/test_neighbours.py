@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn import config_context
@@ -107,6 +107,23 @@ def test_in_a_kd_tree_the_same_rows_win_ties_as_in_stock(p):
     stock = model.kneighbors(X[:500], return_distance=False)
     with on("native"):
         assert_same(np.sort(model.kneighbors(X[:500], return_distance=False)), np.sort(stock))
+
+
+@settings(max_examples=60)
+@given(
+    hard_points((1, 9), rows=(130, 2_500), dtypes=[np.float64]),
+    st.sampled_from([2, 1, np.inf]),
+    st.sampled_from([1, 2, 7, 8, 22, 23, 24, 47, 48, 95, 96, 130]),
+    st.sampled_from([1, 3, 30, 100, 3_000]),
+)
+def test_a_batch_finds_stocks_rows_at_any_depth_of_tree_and_length_of_list(X, p, k, leaf_size):
+    model = NearestNeighbors(n_neighbors=k, p=p, algorithm="kd_tree", leaf_size=leaf_size).fit(X)
+    queries = np.vstack([X[::8], X[1::8] / 2])
+    stock = model.kneighbors(queries)
+    with on("native"):
+        distances, indices = model.kneighbors(queries)
+    assert_same(distances, stock[0], 1e-14)
+    assert_same(np.sort(indices), np.sort(stock[1]))
 
 
 @given(hard_points((1, 6)), st.sampled_from([2, 1, np.inf, 1.5]), st.floats(0, 1), st.booleans())

@@ -1,9 +1,10 @@
 // Nearest and radius searches in a kd-tree, depth first. Nodes and rows are met in scikit-learn's order,
-// so the same rows win ties. A large batch first packs the leaves; a small one reads them where they lie.
+// so the same rows win ties. A small batch reads the leaves where they lie. A large one packs them, and
+// needs that order only for the queries on which the faster fan search meets a tie.
 #include <numeric>
+#include <optional>
 
-#include "neighbours/neighbourhoods.hpp"
-#include "neighbours/tree.hpp"
+#include "neighbours/fan_search.hpp"
 
 namespace uxl {
 namespace {
@@ -73,19 +74,28 @@ void tree_nearest(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, doub
   require_shape(rows, "rows", count, k);
   Team team(threads);
   std::vector<int32_t> turns;
+  std::optional<Fans> fans;
   if (count * kLeavesPerQuery > tree.leaves()) {
     tree.pack(team);
+    if (k <= FanSearch::kMostNeighbours) fans.emplace(team, tree, bounds.data());
     if (tree.rows * tree.cols > kCachedValues) turns = by_leaf(team, tree, queries.data(), count);
   }
   Scratch<double> scratch(team, tree.scratch_size());
   Scratch<Neighbour> heaps(team, k);
   team.for_ranges(count, 64, [&](Index begin, Index end, int slot) {
+    int tries = fans ? 3 : 0;  // a tie uses one up, and a query without one earns another
     for (Index turn = begin; turn < end; ++turn) {
       if (turn % 4 == 3) team.checkpoint();
       const Index q = turns.empty() ? turn : turns[turn];
       Neighbour* heap = heaps[slot];
-      std::fill_n(heap, k, Neighbour{kInfinity<double>, 0});
-      NearestSearch{tree, queries.data() + q * tree.cols, scratch[slot], heap, k}.visit(tree.root());
+      const double* x = queries.data() + q * tree.cols;
+      if (tries > 0 && FanSearch(tree, *fans, k, scratch[slot]).find(x, heap)) {
+        ++tries;
+      } else {
+        --tries;
+        std::fill_n(heap, k, Neighbour{kInfinity<double>, 0});
+        NearestSearch{tree, x, scratch[slot], heap, k}.visit(tree.root());
+      }
       std::sort(heap, heap + k);
       for (Index i = 0; i < k; ++i) {
         distances.data()[q * k + i] = tree.norm.root(heap[i].reduced);
