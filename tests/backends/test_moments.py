@@ -51,6 +51,17 @@ def test_moments_of_chunks_merge_into_those_of_the_whole(backend, X, weighted, w
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_every_narrow_width_over_several_tasks(dtype, order):
+    whole, w = np.asarray(blobs(17_001, 25)[0] + 100, dtype), weights(17_001)
+    for columns in range(1, 25):
+        X, Y = np.asarray(whole[:, :columns], order=order), whole[:, -1:].astype(float)
+        with operating("native"):
+            found = moments(X, Y, w, centre=True, in_double=False)
+        assert_close(found.scatter, np.cov(np.hstack([X, Y]).T, aweights=w, ddof=0) * w.sum(), dtype)
+
+
 @both_backends
 def test_moments_when_the_sampled_rows_mislead(backend):
     X = np.c_[1e8 + blobs(1401, 1)[0], np.full(1401, 0.1)]

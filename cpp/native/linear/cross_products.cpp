@@ -1,5 +1,6 @@
 // Z'Z for Z = sqrt(w) [X - shift, Y - shift, 1], in one pass: all that weighted moments need.
 // Blocks of Z are packed in strips, block[strip][row][kStrip]; tiles are summed in double across blocks.
+#include "linear/narrow_products.hpp"
 #include "runtime/module.hpp"
 #include "runtime/simd.hpp"
 #include "runtime/team.hpp"
@@ -23,12 +24,13 @@ class CrossProducts {
       : X_(X),
         Y_(Y),
         weights_(weights),
-        y_shift_(shift + X.cols),
+        shift_(shift),
         x_shift_(shift, shift + X.cols),
         size_(X.cols + Y.cols + 1),
         strips_(ceil_div(size_, kStrip)) {}
 
   void run(Team& team, double* out) const {
+    if (size_ <= kMostNarrowColumns<T>) return narrow_cross_products<T>(team, X_, Y_, weights_, shift_, out);
     Index sums_size = 0;
     for_each_tile([&](Index, Index, int) { sums_size += kTileHeight * kStrip; });
     // Each part has sums of its own. Spare parts balance the threads, while they cost little memory.
@@ -106,7 +108,7 @@ class CrossProducts {
     for (Index c = packed; c < X_.cols; ++c)
       fill(c, [X = X_, c, by = shift[c]](Index i) { return T(X(i, c)) - by; });
     for (Index c = 0; c < Y_.cols; ++c)
-      fill(X_.cols + c, [Y = Y_, c, by = y_shift_[c]](Index i) { return Y(i, c) - by; });
+      fill(X_.cols + c, [Y = Y_, c, by = shift_[X_.cols + c]](Index i) { return Y(i, c) - by; });
     fill(size_ - 1, [](Index) { return 1; });
   }
 
@@ -173,7 +175,7 @@ class CrossProducts {
 
   const Matrix<S> X_;
   const Matrix<double> Y_;
-  const double *weights_, *y_shift_;
+  const double *weights_, *shift_;
   const std::vector<T> x_shift_;
   const Index size_, strips_;
 };
