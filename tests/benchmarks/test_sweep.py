@@ -1,0 +1,46 @@
+"""The sweep's coverage and its verdicts, with engines that answer from a table."""
+
+import pytest
+
+from benchmarks.sweep.cells import Cell
+from benchmarks.sweep.verdict import judge
+from benchmarks.workload import sweeps
+from sklearnex_uxl import get_patch_names
+from sklearnex_uxl._dispatch.catalogue import names_for
+
+CELL = Cell("Ridge", "fit", 100, 2, "float64", "C", "one")
+
+
+class Table:
+    def __init__(self, times, peer_answer=1.0):
+        self.pythons = dict.fromkeys(times)
+        self.times, self.answers = times, {"peer": peer_answer}
+
+    def ask(self, engine, cell, answer=False):
+        if answer:
+            return {"answer": [self.answers.get(engine, 1.0)]}
+        seconds = self.times[engine].pop(0) if len(self.times[engine]) > 1 else self.times[engine][0]
+        return {"error": "refused"} if seconds is None else {"seconds": seconds, "backend": "native"}
+
+
+def test_every_accelerated_name_is_swept():
+    swept = {names_for(sweep.subject or sweep.make())[0] for sweep in sweeps()}
+    assert swept == set(get_patch_names())
+
+
+@pytest.mark.parametrize(
+    ("times", "peer_answer", "fault"),
+    [
+        ({"stock": [1], "ours": [1.1], "peer": [1]}, 1, ""),
+        ({"stock": [1], "ours": [1.2], "peer": [None]}, 1, "SLOWER"),
+        ({"stock": [1], "ours": [3, 2, 1], "peer": [1]}, 1, ""),
+        ({"stock": [1], "ours": [0.5], "peer": [0.1]}, 1, "BEHIND"),
+        ({"stock": [1], "ours": [0.5], "peer": [0.1]}, 1.01, ""),
+        ({"stock": [1], "ours": [2], "peer": [0.1]}, 1.01, "SLOWER"),
+        ({"stock": [1], "ours": [None]}, 1, "ERROR"),
+    ],
+)
+def test_a_verdict(times, peer_answer, fault):
+    verdict = judge(Table(times, peer_answer), CELL)
+    assert verdict.fault == fault
+    assert ("off stock's by 0.01" in verdict.remark) == (peer_answer != 1)
