@@ -1,6 +1,9 @@
 """scikit-learn's thread limit."""
 
-from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+try:
+    from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+except ImportError:  # every family then stays stock, but joblib's tasks still ask for a budget
+    from joblib import cpu_count as _openmp_effective_n_threads
 
 
 def thread_limit() -> int:
