@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from sklearnex_uxl._stock.version import RELEASE
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
-from tests.samples import blobs, targets, weights
+from tests.samples import FORMS, blobs, targets, weights
 
 both_models = pytest.mark.parametrize("kind", [LinearRegression, Ridge])
 
@@ -138,3 +138,19 @@ def test_what_runs_as_stock():
         Ridge(solver="lsqr").fit(X, targets(X))
     with declined("too small to square"):
         LinearRegression().fit(X * 1e-170, targets(X))
+
+
+@pytest.mark.parametrize("form", ["float64", "float32", "integers", "fortran", "strided", "read_only"])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_without_copy_x_the_input_ends_as_stock_leaves_it(form, fit_intercept, weighted):
+    values = blobs()[0]
+    y, sample_weight = targets(values), weights(len(values)) if weighted else None
+    ours, theirs = FORMS[form](values), FORMS[form](values)
+    model = LinearRegression(fit_intercept=fit_intercept, copy_X=False)
+    stock = clone(model).fit(theirs, y, sample_weight)
+    with on("native"):
+        model.fit(ours, y, sample_weight)
+    tolerance = 1e-4 if form == "float32" else 1e-9
+    assert_same_model(model, stock, tolerance)
+    assert_same(ours, theirs, tolerance)

@@ -1,12 +1,15 @@
 """LogisticRegression and LogisticRegressionCV against stock."""
 
 import contextlib
+import gc
 import weakref
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.lib import NumpyVersion
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -188,6 +191,8 @@ def test_the_search_does_not_keep_a_folds_data(monkeypatch):
         return loss(X, *rest)
 
     def check_then_prepare(*args):
+        if NumpyVersion(scipy.__version__) < "1.16.0":  # its optimiser holds the arguments in a cycle
+            gc.collect()
         outlived.extend(held for held in seen if held() is not None)
         return prepare(*args)
 

@@ -210,3 +210,13 @@ def test_relatives_and_overriding_subclasses_run_as_stock():
     with eagerly() as report:
         BayesianGaussianMixture(n_components=2, init_params="random", max_iter=2).fit(X).predict(X)
     assert not report.calls
+
+
+def test_a_replaced_step_of_stocks_is_honoured(monkeypatch):
+    def round_ones(resp, X, nk, means, reg_covar, xp=None):
+        return np.tile(np.eye(X.shape[1]), (len(nk), 1, 1))
+
+    monkeypatch.setattr("sklearn.mixture._gaussian_mixture._estimate_gaussian_covariances_full", round_ones)
+    with declined("_estimate_gaussian_covariances_full has been replaced"):
+        model = GaussianMixture(2, random_state=0).fit(samples.blobs()[0])
+    np.testing.assert_array_equal(model.covariances_[0], np.eye(6))

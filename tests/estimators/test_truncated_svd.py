@@ -19,9 +19,11 @@ def counts(rows, columns, seed=0):
 
 def assert_as_stock(model, X, tolerance=1e-8, backend="native"):
     ours, stock = clone(model), clone(model)
-    expected = stock.fit_transform(X), stock.transform(X[:5])
+    # An older SciPy cannot slice a COO matrix.
+    few = X.tocsr()[:5].tocoo() if getattr(X, "format", None) == "coo" else X[:5]
+    expected = stock.fit_transform(X), stock.transform(few)
     with on(backend):
-        assert_same((ours.fit_transform(X), ours.transform(X[:5])), expected, tolerance)
+        assert_same((ours.fit_transform(X), ours.transform(few)), expected, tolerance)
     assert_same_model(ours, stock, tolerance)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sklearnex_uxl._operations.contract import Array, operation
+from sklearnex_uxl._operations.namespace import namespace_of
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Extremes:
 
     def merge(self, other: Extremes) -> Extremes:
         """The extremes of both parts' rows together."""
-        xp = self.lowest.__array_namespace__()
+        xp = namespace_of(self.lowest)
         return Extremes(xp.minimum(self.lowest, other.lowest), xp.maximum(self.highest, other.highest))
 
 

@@ -17,3 +17,14 @@ def singular_cutoff(model: Any, X: Any) -> float:
     """The share of the largest singular value below which LinearRegression drops a direction."""
     # The second branch can go when 1.9 is the oldest release that is supported.
     return model.tol if RELEASE >= (1, 9) else max(X.shape) * float(np.finfo(X.dtype).eps)
+
+
+def overwrite_input(model: Any, given: Any, X: Any, means: Any, weights: Any) -> None:
+    """Leave the caller's array as LinearRegression does under ``copy_X=False``: centred, and weighted."""
+    if model.copy_X or not isinstance(given, np.ndarray):
+        return
+    if given.flags.writeable and np.may_share_memory(given, X):
+        if model.fit_intercept:
+            X -= means[: X.shape[1]].astype(X.dtype)
+        if weights is not None and RELEASE >= (1, 9):
+            X *= np.sqrt(weights)[:, None]

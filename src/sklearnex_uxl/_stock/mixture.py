@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster._kmeans import _kmeans_plusplus
+from sklearn.mixture import _gaussian_mixture
 from sklearn.mixture._gaussian_mixture import _compute_precision_cholesky_from_precisions
 from sklearn.utils.extmath import row_norms
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl._stock.version import CASTS_BY_VALUE, RELEASE
 
 # Before 1.7 a mixture is float64 whatever the data.
 KEEPS_FLOAT32 = RELEASE >= (1, 7)
@@ -30,13 +31,27 @@ FIT_SKIPS = (
     "_get_parameters",
     "_set_parameters",
 )
-
+# The functions behind those methods. A program may replace one, as a subclass may a method.
+_FUNCTIONS = (
+    "_estimate_gaussian_parameters",
+    *(f"_estimate_gaussian_covariances_{kind}" for kind in ("full", "tied", "diag", "spherical")),
+    "_compute_precision_cholesky",
+    "_estimate_log_gaussian_prob",
+)
 
 # The warning's text, which users' filters match.
 NOT_CONVERGED = (
     "Best performing initialization did not converge. Try different init parameters, "
     "or increase max_iter, tol, or check for degenerate data."
 )
+
+
+def replaced_function() -> str | None:
+    """The name of a step of EM that is no longer the function that scikit-learn defined."""
+    module = vars(_gaussian_mixture)
+    return next(
+        (name for name in _FUNCTIONS if getattr(module.get(name), "__globals__", None) is not module), None
+    )
 
 
 def _namespace() -> dict[str, Any]:
@@ -68,7 +83,7 @@ def kmeans_seeds(X: Any, count: int, random_state: Any) -> Any:
 
 def density_dtype(kind: str, data: Any, weights: Any, means: Any, factors: Any) -> Any:
     """The dtype of the log densities, and so of the weights and means that an EM step finds."""
-    if not KEEPS_FLOAT32:
+    if not KEEPS_FLOAT32 and (kind in ("full", "tied") or not CASTS_BY_VALUE):
         return np.dtype(np.float64)
     return np.result_type(data, weights, factors, *(() if kind in ("full", "tied") else (means,)))
 

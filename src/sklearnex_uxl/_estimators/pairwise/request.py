@@ -16,6 +16,7 @@ from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators.inputs import as_floats, validating
 from sklearnex_uxl._operations.contract import Array, BadInput, Task
 from sklearnex_uxl._operations.pairwise import Measure, closest_rows, pair_matrix
+from sklearnex_uxl._stock.namespaces import keeps_manhattan_dtype
 
 # Set by `python -m benchmarks.sweep -k distances -k kernel`, with --dtype float32 too.
 _PAIR_COST = 16  # finishing a pair costs about as much as this many columns
@@ -90,7 +91,8 @@ def matrix(request: Request) -> Array:
     # Stock's products use every thread, whatever `n_jobs` is. SciPy's results are float64, but stock
     # gathers those of several jobs in the dtype of X.
     current_call().n_jobs = None if by_product else request.n_jobs
-    out = pair_matrix(X, Y, measure, X.dtype if by_product or several_jobs else np.float64)
+    keeps_dtype = by_product or several_jobs or (measure.base == "manhattan" and keeps_manhattan_dtype())
+    out = pair_matrix(X, Y, measure, X.dtype if keeps_dtype else np.float64)
     if Y is X and measure.finish == "clip" and not several_jobs:
         np.fill_diagonal(out, 0)
     return out
