@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import laplacian_kernel, manhattan_distances
 from sklearn.preprocessing import StandardScaler
 
+from sklearnex_uxl._stock.version import RELEASE
 from tests.comparison import assert_same, eagerly
 from tests.devices.homes import every_place
 from tests.samples import blobs, targets
@@ -50,6 +51,7 @@ def test_a_fit_in_batches_reads_its_scalars_back(place):
 
 
 @every_place
+@pytest.mark.skipif(RELEASE < (1, 8), reason="stock computes these on other libraries' arrays since 1.8")
 @pytest.mark.parametrize("function", [manhattan_distances, laplacian_kernel])
 def test_manhattan_distances_have_stocks_dtype(place, function):
     single = place.array(X.astype(np.float32))

@@ -19,7 +19,10 @@ RUNNING = "{}.{}".format(*sys.version_info)
 
 TOOLS = ("pytest", "pytest-xdist", "hypothesis", "pandas", "polars", "pyarrow", "array-api-strict")
 # What `--quick` leaves out.
-SLOW = tuple(f"--ignore=tests/estimators/test_{name}.py" for name in ("awkward_input", "composition"))
+SLOW = tuple(
+    f"--ignore-glob=*/estimators/test_{name}.py"
+    for name in ("awkward_*", "composition", "edited_models", "extreme_values", "vast_input")
+)
 
 
 def selection(pair):

@@ -52,12 +52,16 @@ NEEDS = {
         "mixture._gaussian_mixture:"
         f"_compute_precision_cholesky_from_precisions(precisions, covariance_type{_XP})",
         f"mixture:GaussianMixture._check_parameters(self, X{_XP})",
+        "mixture:GaussianMixture._n_parameters(self)",
         "mixture:GaussianMixture._set_parameters(self, params)",
         "mixture:GaussianMixture._print_verbose_msg_init_beg(self, n_init)",
         "mixture:GaussianMixture._print_verbose_msg_iter_end(self, n_iter, diff_ll)",
         "mixture:GaussianMixture._print_verbose_msg_init_end(self, lb, init_has_converged)",
     ),
-    "scalers": ("preprocessing._data:_handle_zeros_in_scale(scale)",),
+    "scalers": (
+        "preprocessing._data:_handle_zeros_in_scale(scale)",
+        "preprocessing._data:_is_constant_feature(var, mean, n_samples)",
+    ),
     "neighbours": _REDUCTIONS,
     "dbscan": _REDUCTIONS,
     "hdbscan": ("cluster._hdbscan.hdbscan:_process_mst(min_spanning_tree)",),
