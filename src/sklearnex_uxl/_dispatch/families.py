@@ -34,6 +34,7 @@ def _load(family: Family) -> Loaded:
     from sklearnex_uxl._dispatch.call import INCOMPATIBLE
     from sklearnex_uxl._dispatch.override import Override
     from sklearnex_uxl._dispatch.sites import mismatch, place_of
+    from sklearnex_uxl._stock.needs import unmet
 
     problems: dict[str, str] = {}
     try:
@@ -45,7 +46,7 @@ def _load(family: Family) -> Loaded:
         problems = dict.fromkeys(family.names, f"this scikit-learn lacks something that is needed ({error})")
     for override in declared:
         for part in (override, *override.seams):
-            if reason := mismatch(part):
+            if reason := mismatch(part) or unmet(family.module, override.subject, override.skips):
                 problems.setdefault(override.name, reason)
     wrappable, named = [], {(override.subject, override.method) for override in declared}
     relays = {

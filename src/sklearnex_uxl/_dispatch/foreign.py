@@ -99,7 +99,7 @@ class _Visit:
         changes = {} if self.chosen.allow_fallback_to_host or self.on_host else {"policy": "always"}
         with (
             _visiting(self.home),
-            sklearn.config_context(array_api_dispatch=False),
+            namespaces.dispatch_suspended(),
             settings.changed(changes),
         ):
             result = attempt(model, args, kwargs)
@@ -115,6 +115,7 @@ class _Visit:
         found = {name: _on_host(value) for name, value in vars(model).items()}
         found.update({name: kept[name] for name in self.estimator.get_params(deep=False) if name in kept})
         if self.dispatching:
+            found.update(namespaces.scalars_as_arrays(self.estimator, found))
             found.update(
                 {
                     name: _carried(value, self.home)

@@ -33,6 +33,9 @@ def shape_of(X: Any, *, sparse: bool = False) -> tuple[int, int]:
         shape = (len(X), len(X[0])) if X and hasattr(X[0], "__len__") else ()
     elif is_foreign(X):
         raise Declined("stock computes this where the array lives")
+    elif hasattr(X, "__array__") and not hasattr(X, "shape"):
+        worth(False, "only converting X would tell its size")
+        shape = np.asarray(X).shape
     else:
         raise Declined(f"input of type {type(X).__name__} is not supported")
     if len(shape) != 2 or not shape[0] or not shape[1]:

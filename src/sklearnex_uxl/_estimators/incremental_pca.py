@@ -161,7 +161,8 @@ def _learn(model: Any, X: Array, batches: list[slice], first: bool) -> None:
     model.singular_values_ = summary.values.astype(dtype)
     model.explained_variance_ = model.singular_values_**2 / (seen[0] - 1)
     model.explained_variance_ratio_ = model.singular_values_**2 / total
-    model.noise_variance_ = 0.0 if count in (len(X[batches[-1]]), columns) else summary.noise / (seen[0] - 1)
+    noise = model.explained_variance_.dtype.type(summary.noise / (seen[0] - 1))
+    model.noise_variance_ = 0.0 if count in (len(X[batches[-1]]), columns) else noise
 
 
 def _fit(model: Any, X: Any, y: Any = None) -> Any:

@@ -55,6 +55,7 @@ def set_solution(model: Any, coefficients: Array, found: Moments, dtype: Any, y:
 
 
 def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    given = X
     X, y = inputs.training_pair(model, X, y, y_numeric=True, multi_output=True)
     data = X, target_matrix(y, X), inputs.row_weights(sample_weight, X)
     found = moments(*data, centre=bool(model.fit_intercept), in_double=True)
@@ -64,6 +65,7 @@ def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     )
     model.rank_, model.singular_ = min(rank, len(X)), singular[: len(X)].astype(X.dtype)
     set_solution(model, solution[:, 0] if y.ndim == 1 else solution.T, found, X.dtype, y)
+    stock.overwrite_input(model, given, X, found.mean, data[2])
     return model
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from sklearnex_uxl._operations.contract import Array, operation
+from sklearnex_uxl._operations.namespace import namespace_of
 
 Form: TypeAlias = Literal["full", "tied", "diagonal"]
 
@@ -47,7 +48,7 @@ class ComponentMoments:
 
     def merge(self, other: ComponentMoments) -> ComponentMoments:
         """The moments of both parts' rows together."""
-        xp = self.means.__array_namespace__()
+        xp = namespace_of(self.means)
         weights, steps = self.weights + other.weights, other.means - self.means
         shares = (other.weights / xp.where(weights > 0, weights, xp.ones_like(weights)))[:, None]
         scatters = None

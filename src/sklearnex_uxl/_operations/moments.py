@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sklearnex_uxl._operations.contract import Array, operation
+from sklearnex_uxl._operations.namespace import namespace_of
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class ColumnMoments:
 
     def merge(self, other: ColumnMoments) -> ColumnMoments:
         """The statistics of both parts' rows together."""
-        xp = self.mean.__array_namespace__()
+        xp = namespace_of(self.mean)
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / xp.where(weight > 0, weight, xp.ones_like(weight))
         return ColumnMoments(

@@ -47,7 +47,7 @@ class Home:
         try:
             kind, number = array.__dlpack_device__()
             if kind == _DLPACK_CPU:
-                np.asarray(array.detach()[:0] if hasattr(array, "detach") else array)
+                np.asarray(array.detach()[None][:0] if hasattr(array, "detach") else array)
                 return cls(xp, handle, "cpu")
             return cls(xp, handle, f"{_DLPACK_NAMES[kind]}:{number}")
         except (BufferError, KeyError, RuntimeError, TypeError, ValueError):

@@ -8,8 +8,6 @@ import importlib.util
 import re
 import sys
 
-import numpy as np
-
 from sklearnex_uxl._backends.array_api.device import Device
 from sklearnex_uxl._operations.resident import Home
 
@@ -64,7 +62,7 @@ def open_device(name: str, home: Home | None) -> Device:
         library = home.xp.__name__.rpartition(".")[2]
         return (_kind(library) if library in _LIBRARIES else Device)(home)
     if name == "cpu":
-        return Device(Home(importlib.import_module("array_api_compat.numpy"), np.empty(0).device, name))
+        return Device(Home(importlib.import_module("array_api_compat.numpy"), "cpu", name))
     driver = _driver()
     assert not isinstance(driver, str), "the name was checked when it was set"
     return driver[0].numbered(int(name.partition(":")[2]))

@@ -121,7 +121,9 @@ def _shrunk_by(rule: Callable[[Array, Array, Array, Any], Any]) -> Callable[...,
         mean, covariance = _moments(model, X, dtype)
         if 0 < covariance.trace() < np.finfo(np.float64).tiny ** 0.45:
             raise Declined("the values are too small for their fourth powers")
-        model.shrinkage_ = rule(X, mean, covariance, dtype) if len(covariance) > 1 else 0.0
+        model.shrinkage_ = (
+            rule(X, mean, covariance, stock.shrinkage_dtype(dtype)) if len(covariance) > 1 else 0.0
+        )
         return mean, _shrink(covariance, float(model.shrinkage_)).astype(dtype, copy=False)
 
     return estimate

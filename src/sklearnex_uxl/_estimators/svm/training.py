@@ -12,6 +12,7 @@ from sklearnex_uxl._estimators.inputs import as_floats
 from sklearnex_uxl._estimators.svm import duals, platt
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite
 from sklearnex_uxl._stock import svm as stock
+from sklearnex_uxl._stock.needs import unmet
 
 
 def _weights(sample_weight: Array, rows: int) -> Array:
@@ -50,6 +51,8 @@ def _gather(machines: list[duals.Machine], y: Array, classes: int) -> tuple[Arra
 
 
 def train(model: Any, X: Array, y: Array, sample_weight: Array, seed: int) -> None:
+    if stock.wants_probability(model) and (reason := unmet("svm.platt")):
+        raise Declined(reason)
     if issparse(X):
         X.sort_indices()
     else:
