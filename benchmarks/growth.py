@@ -9,13 +9,11 @@ from __future__ import annotations
 
 import argparse
 import multiprocessing
-import re
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.machine import restart_without_handicaps
+from benchmarks.machine import peak_mb, reset_peak_mb, restart_without_handicaps
 from benchmarks.workload import growths
 from sklearnex_uxl import accelerated, profile
 
@@ -30,23 +28,18 @@ class Measure(NamedTuple):
     accelerated: bool
 
 
-def _peak_mb() -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
 def _measure(name: str, rows: int) -> Measure:
     growth = growths()[name]
     with accelerated():
         growth.make(growth.rows // _FACTOR)()  # loads the kernels and starts the threads
         action = growth.make(rows)
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-        before = _peak_mb()
+        before = reset_peak_mb()
         with profile() as report:
             started = time.perf_counter()
             action()
             seconds = time.perf_counter() - started
     backends = {call.backend for call in report.calls}
-    return Measure(seconds, _peak_mb() - before, bool(backends) and "sklearn" not in backends)
+    return Measure(seconds, peak_mb() - before, bool(backends) and "sklearn" not in backends)
 
 
 def _in_fresh_process(name: str, rows: int) -> Measure:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import platform
 import re
@@ -23,6 +24,17 @@ def restart_without_handicaps() -> None:
     """OpenBLAS reads its variables as it loads, so the process starts again if any is set."""
     if [name for name in _BLAS_HANDICAPS if os.environ.pop(name, None)]:
         os.execv(sys.executable, sys.orig_argv)
+
+
+def peak_mb() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def reset_peak_mb() -> float:
+    """Start the peak afresh, from what the process holds now, and return that."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak_mb()
 
 
 class Peaks(NamedTuple):

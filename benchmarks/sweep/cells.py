@@ -31,6 +31,12 @@ class Cell(NamedTuple):
     layout: str
     threads: str  # "one" or "all"
 
+    @property
+    def megabytes(self) -> float:
+        """Of X."""
+        values = self.rows * self.columns * (_DENSITY if self.layout == "sparse" else 1)
+        return values * np.dtype(self.dtype).itemsize / 2**20
+
     def __str__(self) -> str:
         size = f"{self.rows:>7} x {self.columns:<4}"
         return f"{f'{self.name}.{self.method}':46} {size} {self.dtype} {self.layout:6} {self.threads}"

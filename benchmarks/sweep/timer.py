@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.contestant import patch
+from benchmarks.machine import peak_mb, reset_peak_mb
 
 _ENOUGH_SECONDS = 0.015
 _LONG_SECONDS = 0.1  # a first call that takes this long is not repeated
@@ -41,6 +42,8 @@ def serve(engine: str) -> None:
         # Stock would take minutes over some models that are needed only to predict.
         training = sklearnex_uxl.accelerated
 
+    imported_mb = peak_mb()
+
     def measure(cell: Cell, answer: bool, settings: dict[str, str]) -> dict[str, Any]:
         if engine == "peer" and not is_the_peers(cell):
             return {"error": "the peer leaves this to stock"}
@@ -48,10 +51,13 @@ def serve(engine: str) -> None:
         if answer:
             return {"answer": answer_of(cell, call())}
         with sklearnex_uxl.config_context(**settings) if settings else contextlib.nullcontext():
+            before = reset_peak_mb()
             with recording() as report:
                 first = _timed(call)
+            # What a program that made only this call would need: the libraries, X, and the call's own.
+            megabytes = imported_mb + cell.megabytes + peak_mb() - before
             backend = report.calls[-1].backend if report and report.calls else "sklearn"
-            return {"seconds": _best_time(call, first), "backend": backend}
+            return {"seconds": _best_time(call, first), "backend": backend, "megabytes": megabytes}
 
     for line in sys.stdin:
         cell, answer, settings = json.loads(line)

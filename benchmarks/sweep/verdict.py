@@ -10,6 +10,7 @@ from benchmarks.sweep.cells import Cell
 from benchmarks.sweep.engines import Engines
 
 _LEAST_RATIO = 0.9
+_MOST_MEMORY = 1.25
 _MOST_TURNS = 5  # a cell that falls short is timed again, since noise only ever adds time
 # Of the largest value in stock's answer. Rounding stays far below these.
 _TOLERANCE = {"float64": 1e-6, "float32": 1e-3}
@@ -18,7 +19,7 @@ _TOLERANCE = {"float64": 1e-6, "float32": 1e-3}
 class Verdict(NamedTuple):
     seconds: dict[str, float]
     backend: str
-    fault: str = ""  # SLOWER than stock, BEHIND the peer, or ERROR
+    fault: str = ""  # SLOWER than stock, BEHIND the peer, HEAVY in memory, or ERROR
     remark: str = ""
 
 
@@ -53,6 +54,9 @@ def judge(engines: Engines, cell: Cell) -> Verdict | None:
         if ahead := [engine for engine in rivals_ahead() if not (excuse and engine == "peer")]:
             for engine in ("ours", *ahead):
                 seconds[engine] = min(seconds[engine], engines.ask(engine, cell).get("seconds", np.inf))
+    if ours["megabytes"] > _MOST_MEMORY * stock["megabytes"]:
+        sizes = f"{ours['megabytes']:.0f} MB against {stock['megabytes']:.0f}"
+        return Verdict(seconds, ours["backend"], "HEAVY", sizes)
     ahead = rivals_ahead()
     fault = "SLOWER" if "stock" in ahead else "BEHIND" if ahead and not excuse else ""
     return Verdict(seconds, ours["backend"], fault, excuse)

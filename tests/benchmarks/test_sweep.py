@@ -12,7 +12,8 @@ CELL = Cell("Ridge", "fit", 100, 2, "float64", "C", "one")
 
 
 class Table:
-    def __init__(self, times, peer_answer=1.0):
+    def __init__(self, times, peer_answer=1.0, megabytes=100):
+        self.megabytes = {"ours": megabytes}
         self.pythons = dict.fromkeys(times)
         self.times, self.answers = times, {"peer": peer_answer}
 
@@ -20,7 +21,9 @@ class Table:
         if answer:
             return {"answer": [self.answers.get(engine, 1.0)]}
         seconds = self.times[engine].pop(0) if len(self.times[engine]) > 1 else self.times[engine][0]
-        return {"error": "refused"} if seconds is None else {"seconds": seconds, "backend": "native"}
+        if seconds is None:
+            return {"error": "refused"}
+        return {"seconds": seconds, "backend": "native", "megabytes": self.megabytes.get(engine, 100)}
 
 
 def test_every_accelerated_name_is_swept():
@@ -44,3 +47,8 @@ def test_a_verdict(times, peer_answer, fault):
     verdict = judge(Table(times, peer_answer), CELL)
     assert verdict.fault == fault
     assert ("off stock's by 0.01" in verdict.remark) == (peer_answer != 1)
+
+
+@pytest.mark.parametrize(("megabytes", "fault"), [(124, ""), (126, "HEAVY")])
+def test_memory_is_held_to_stocks(megabytes, fault):
+    assert judge(Table({"stock": [1], "ours": [1]}, megabytes=megabytes), CELL).fault == fault
