@@ -76,6 +76,24 @@ class Gate {
   std::chrono::steady_clock::time_point asleep_at_;
 };
 
+// The host and device modules share oneDAL's threads, so both use the gate of whichever was loaded first.
+struct GateAccess {
+  void (*enter)(int threads);
+  void (*leave)();
+};
+const GateAccess* gate;
+
+void find_gate() {
+  static const GateAccess own{[](int threads) { Gate::instance().enter(threads); },
+                              [] { Gate::instance().leave(); }};
+  const nb::object package = nb::module_::import_("onedal_bindings");
+  if (!nb::hasattr(package, "_gate")) {
+    Gate::instance();
+    package.attr("_gate") = nb::capsule(&own);
+  }
+  gate = static_cast<const GateAccess*>(nb::cast<nb::capsule>(package.attr("_gate")).data());
+}
+
 void translate(const std::exception_ptr& thrown, void* own_error) {
   try {
     std::rethrow_exception(thrown);
@@ -85,6 +103,11 @@ void translate(const std::exception_ptr& thrown, void* own_error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const dal::exception& error) {
     PyErr_SetString(static_cast<PyObject*>(own_error), error.what());
+#ifdef ONEDAL_DATA_PARALLEL
+  } catch (const sycl::exception& error) {
+    const bool is_full = error.code() == sycl::errc::memory_allocation;
+    PyErr_SetString(is_full ? PyExc_MemoryError : static_cast<PyObject*>(own_error), error.what());
+#endif
   }
 }
 
@@ -109,13 +132,13 @@ const char* instruction_set() {
 Binding::Binding(void (*define)(nb::module_&)) { registered().push_back(define); }
 
 Computing::Computing(int threads) : python_state_(PyEval_SaveThread()) {
-  Gate::instance().enter(std::clamp<int>(threads, 1, std::max(1u, std::thread::hardware_concurrency())));
+  gate->enter(std::clamp<int>(threads, 1, std::max(1u, std::thread::hardware_concurrency())));
 }
 
 // Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
 // would abort the process here. Such a thread sleeps instead.
 Computing::~Computing() {
-  Gate::instance().leave();
+  gate->leave();
   try {
     PyEval_RestoreThread(static_cast<PyThreadState*>(python_state_));
   } catch (...) {
@@ -129,7 +152,7 @@ Computing::~Computing() {
 
 EXPANDED_MODULE(BINDINGS_MODULE, module) {
   using namespace bindings;
-  Gate::instance();
+  find_gate();
   nb::object error = nb::module_::import_("onedal_bindings._errors").attr("OneDALError");
   nb::register_exception_translator(translate, error.release().ptr());
   auto target = nb::class_<Target>(module, "Target");

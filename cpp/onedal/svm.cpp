@@ -35,10 +35,18 @@ void kernel_matrix(Target& target, Input<T> X, Input<T> Y, const Kernel& kernel,
   });
 }
 
-// Row i's bound is weights[i], and its label is 1 or -1. Returns how many rows of `support` and
-// `coefficients` were filled.
+// Each row's bound. The GPU solver takes no notice of weights, so a device has one bound for all.
+#ifdef ONEDAL_DATA_PARALLEL
 template <class T>
-int64_t svc_train(Target& target, Input<T> X, Input<T> labels, Input<T> weights, const Kernel& kernel,
+using Bounds = double;
+#else
+template <class T>
+using Bounds = Input<T>;
+#endif
+
+// Labels are 1 or -1. Returns how many rows of `support` and `coefficients` were filled.
+template <class T>
+int64_t svc_train(Target& target, Input<T> X, Input<T> labels, Bounds<T> bounds, const Kernel& kernel,
                   double tolerance, int64_t max_rounds, double cache_megabytes, Output<int32_t> support,
                   Output<T> coefficients, Output<T> bias, Output<int32_t> rounds) {
   const Computing computing(target.threads);
@@ -46,9 +54,14 @@ int64_t svc_train(Target& target, Input<T> X, Input<T> labels, Input<T> weights,
   with_kernel<T>(kernel, [&]<class Descriptor>(const Descriptor& function) {
     dal::svm::descriptor<T, dal::svm::method::thunder, dal::svm::task::classification, Descriptor> descriptor(
         function);
-    descriptor.set_c(1).set_accuracy_threshold(tolerance).set_tau(1e-12).set_max_iteration_count(max_rounds);
+    descriptor.set_accuracy_threshold(tolerance).set_tau(1e-12).set_max_iteration_count(max_rounds);
     descriptor.set_cache_size(cache_megabytes);
-    const auto result = target.train(descriptor, target.wrap(X), target.wrap(labels), target.wrap(weights));
+#ifdef ONEDAL_DATA_PARALLEL
+    const auto result = target.train(descriptor.set_c(bounds), target.wrap(X), target.wrap(labels));
+#else
+    const auto result =
+        target.train(descriptor.set_c(1), target.wrap(X), target.wrap(labels), target.wrap(bounds));
+#endif
     count = result.get_support_vector_count();
     target.read(result.get_support_indices(), support);
     target.read(result.get_coeffs(), coefficients);

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 # Several kernels count rows in 32 bits.
-_MOST_ROWS = 2**31 - 1
+MOST_ROWS = 2**31 - 1
 
 
 def matrix(name: str, array: Floats, *, like: Floats | None = None) -> Floats:
     """`array` as oneDAL can read it: copied only if strided, unaligned, or of another dtype than `like`."""
     if not isinstance(array, np.ndarray) or array.dtype.type not in (np.float32, np.float64):
         raise TypeError(f"{name} must be a NumPy array of float32 or float64")
-    if array.ndim != 2 or not array.size or max(array.shape) > _MOST_ROWS:
-        raise ValueError(f"{name} must have two axes, each of 1 to {_MOST_ROWS}, not the shape {array.shape}")
+    if array.ndim != 2 or not array.size or max(array.shape) > MOST_ROWS:
+        raise ValueError(f"{name} must have two axes, each of 1 to {MOST_ROWS}, not the shape {array.shape}")
     if like is not None and array.shape[1] != like.shape[1]:
         raise ValueError(f"{name} has {array.shape[1]} columns, and X has {like.shape[1]}")
     dtype = (array if like is None else like).dtype.type

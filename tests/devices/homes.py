@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from tests.sycl import rig
+
 
 class Place(NamedTuple):
     library: str
@@ -18,6 +20,8 @@ class Place(NamedTuple):
         module = importlib.import_module(self.library)
         if self.library == "array_api_strict":
             return module.asarray(values, device=module.Device("device1"))
+        if self.library == "dpnp":
+            return module.asarray(values, device=self.device)
         return module.tensor(values, device=self.device) if self.library == "torch" else module.array(values)
 
     def holds(self, array):
@@ -27,6 +31,8 @@ class Place(NamedTuple):
         assert self.holds(array), type(array)
         if self.library == "array_api_strict":
             return np.asarray(array.to_device(importlib.import_module(self.library).Device("CPU_DEVICE")))
+        if self.library == "dpnp":
+            return array.asnumpy()
         return array.cpu().numpy() if self.library == "torch" else array.get()
 
 
@@ -35,6 +41,7 @@ STRICT = Place("array_api_strict", "array_api_strict.Device('device1')")
 TORCH = Place("torch", "cpu")
 # CuPy is installed only where there is a GPU, and PyTorch is slow to import.
 GPUS = [Place("cupy", "cuda:0"), Place("torch", "cuda:0")] if importlib.util.find_spec("cupy") else []
+DPNP = [Place("dpnp", rig.NAME)] if rig.MODE == "cpu" else []
 
 
 def _case(place):
@@ -45,4 +52,4 @@ def _case(place):
     return pytest.param(place, id=f"{place.library}-{place.device[:6]}", marks=marks)
 
 
-every_place = pytest.mark.parametrize("place", [_case(place) for place in (STRICT, TORCH, *GPUS)])
+every_place = pytest.mark.parametrize("place", [_case(place) for place in (STRICT, TORCH, *GPUS, *DPNP)])

@@ -8,11 +8,15 @@ import importlib.util
 from sklearnex_uxl._operations.contract import DECLARED_IN, Backend, Kernel
 
 
+def kernel_in(package: str, operation: str) -> Kernel | None:
+    module = f"{package}.{DECLARED_IN[operation]}"
+    if importlib.util.find_spec(module) is None:
+        return None
+    return importlib.import_module(module).KERNELS.get(operation)
+
+
 class FolderBackend(Backend):
     """Finds the kernels for ``_operations/<name>.py`` in ``KERNELS``, in its own package's ``<name>.py``."""
 
     def kernel(self, operation: str) -> Kernel | None:
-        module = f"{type(self).__module__}.{DECLARED_IN[operation]}"
-        if importlib.util.find_spec(module) is None:
-            return None
-        return importlib.import_module(module).KERNELS.get(operation)
+        return kernel_in(type(self).__module__, operation)

@@ -18,6 +18,7 @@ MOST_ROWS = 1_000
 _HEADINGS = ("estimator", "method", "backend", "device", "calls", "seconds", "reason")
 _NUMERIC = ("calls", "seconds")
 _OTHERS = "(others)"
+_STOCK = "sklearn"
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
@@ -25,7 +26,7 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One intercepted call. `reason` says why stock ran, and is ``None`` if it did not."""
+    """One intercepted call. `reason` says why stock ran, or why the call left a SYCL device for the host."""
 
     estimator: str
     method: str
@@ -35,8 +36,8 @@ class Record:
     reason: str | None
 
     def __str__(self) -> str:
-        where = f"{self.backend} ({self.device})" if self.reason is None else f"stock, because {self.reason}"
-        return f"{self.estimator}.{self.method}: {where}"
+        where = "stock" if self.backend == _STOCK else f"{self.backend} ({self.device})"
+        return f"{self.estimator}.{self.method}: {where}{f', because {self.reason}' if self.reason else ''}"
 
 
 # A row of totals: a record without its seconds.
@@ -89,7 +90,7 @@ class Report:
         if not totals:
             return "No call was intercepted.", []
         every = sum(total["calls"] for total in totals)
-        taken = sum(total["calls"] for total in totals if total["reason"] is None)
+        taken = sum(total["calls"] for total in totals if total["backend"] != _STOCK)
         texts = [{**row, "seconds": f"{row['seconds']:.3f}", "reason": row["reason"] or ""} for row in totals]
         cells = [[" ".join(str(value).split()) for value in text.values()] for text in texts]
         return f"Accelerated {taken} of {every} intercepted {'call' if every == 1 else 'calls'}.", cells

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sklearnex_uxl._dispatch import loading
 from sklearnex_uxl._operations.contract import Backend, Declined, Kernel, Task
+from sklearnex_uxl._operations.queues import QueueName, is_sycl
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -24,6 +25,7 @@ class Candidate(NamedTuple):
     backend: str
     kernel: Kernel
     device: str
+    detour: str | None = None  # why it runs on the host, though a SYCL device was asked for
 
 
 @functools.cache
@@ -67,6 +69,10 @@ def devices() -> list[str]:
     return sorted({HOST, *(device for backend in _usable().values() for device in backend.devices)})
 
 
+def capabilities(device: str) -> str | None:
+    return next(filter(None, (backend._capabilities(device) for backend in _usable().values())), None)
+
+
 @functools.cache
 def _ranked() -> dict[str, Backend]:
     return dict(sorted(_usable().items(), key=lambda item: -item[1].priority))
@@ -82,9 +88,16 @@ def takes_residents(name: str) -> bool:
     return name in _ranked() and _ranked()[name]._takes_residents
 
 
-@functools.cache
 def find(request: object) -> str:
     """The name of the device that a value of ``target_offload`` means. Raises `LookupError`."""
+    if isinstance(request, QueueName):
+        return request
+    # A remembered queue would never be freed.
+    return _find(request) if isinstance(request, str) else _find.__wrapped__(request)
+
+
+@functools.cache
+def _find(request: object) -> str:
     problems = []
     for backend in () if request == HOST else _ranked().values():
         try:
@@ -106,33 +119,37 @@ def _kernel(name: str, device: str, operation: str, dtype: str) -> Kernel | str:
     if not backend._serves(device, named=True) or dtype not in backend.dtypes:
         return f"it does not serve {dtype} on {device}"
     try:
-        return backend.kernel(operation) or f"it has no kernel for {operation}"
+        return backend._kernel_on(device, operation) or f"it has no kernel for {operation}"
     except Exception as error:
         return _failure(name, error)
 
 
-def candidates(task: Task, device: str, only: str = "auto", *, insist: bool = True) -> list[Candidate]:
+def candidates(
+    task: Task, device: str, only: str = "auto", *, insist: bool = True, pinned: bool = False
+) -> list[Candidate]:
     """The kernels that can run a task, those that should coming first. Raises `Declined` if none can.
 
-    Data on the host can always stay there, and does unless the device should take it or we `insist`.
+    Data on the host stays there unless the device should take it or we `insist`. If the task is `pinned`
+    to the device, the host's kernels are not asked.
     """
     if only == STOCK:
         raise Declined(f"the backend setting is {STOCK!r}")
-    resident, found, reasons = task.layout == "resident", [], []
-    for place in (device,) if resident or device == HOST else (device, HOST):
+    resident = task.layout == "resident"
+    found: list[Candidate] = []
+    reasons: list[str] = []
+    for place in (device,) if resident or pinned or device == HOST else (device, HOST):
         eager, reluctant = [], []
-        for name in serving(place, named=resident) if only == "auto" else (only,):
-            kernel = _kernel(name, place, task.operation, task.dtype)
+        detour = "; ".join(reasons) if place != device and not found and is_sycl(device) else None
+        for name in serving(str(place), named=resident) if only == "auto" else (only,):
+            kernel = _kernel(name, str(place), task.operation, task.dtype)
             if isinstance(kernel, str):
                 reasons.append(f"{name}: {kernel}")
-            elif resident and not takes_residents(name):
-                reasons.append(f"{name}: it needs NumPy arrays")
-            elif reason := kernel.can_run(task):
+            elif reason := _ranked()[name]._refuses(task, place) or kernel.can_run(task):
                 reasons.append(f"{name}: {reason}")
             elif only != "auto" or not (reason := kernel.should_run(task)):
-                eager.append(Candidate(name, kernel, place))
+                eager.append(Candidate(name, kernel, place, detour))
             elif place == HOST or insist:
-                reluctant.append(Candidate(name, kernel, place))
+                reluctant.append(Candidate(name, kernel, place, detour))
             else:
                 reasons.append(f"{name}: {reason}")
         found += eager + reluctant

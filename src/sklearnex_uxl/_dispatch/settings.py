@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sklearnex_uxl._dispatch import registry
+from sklearnex_uxl._operations.queues import is_sycl
 
 
 class Settings(NamedTuple):
@@ -17,6 +18,12 @@ class Settings(NamedTuple):
     target_offload: Any = "auto"
     allow_fallback_to_host: bool = True
     strict: bool = False
+
+    def is_pinned(self) -> bool:
+        """Whether a SYCL device is named, and work may not leave it."""
+        if self.allow_fallback_to_host or self.target_offload == "auto":
+            return False
+        return is_sycl(registry.find(self.target_offload))
 
 
 VARIABLES = {key: f"SKLEARNEX_UXL_{key.upper()}" for key in ("policy", "backend", "target_offload")}
@@ -74,6 +81,8 @@ def current() -> Settings:
     based_on, settings = _local.cache
     if based_on is not defaults:
         settings = defaults._replace(**_local.changes)
+        if settings.is_pinned():  # there is then nothing for a small call to be slower than
+            settings = settings._replace(policy="always")
         _local.cache = defaults, settings
     return settings
 
@@ -103,6 +112,8 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
     ours = {key: value for key, value in settings.items() if key in Settings._fields and value is not None}
     for key, value in ours.items():
         _check(key, value, key)
+    if not isinstance(ours.get("target_offload", ""), str):  # a queue, which cannot be pickled for workers
+        ours["target_offload"] = registry.find(ours["target_offload"])
     return ours, {key: value for key, value in settings.items() if key not in Settings._fields}
 
 
@@ -110,7 +121,9 @@ def get_config() -> dict[str, Any]:
     """Return this thread's settings, together with scikit-learn's."""
     import sklearn
 
-    return {**sklearn.get_config(), **current()._asdict()}
+    ours = {**(_defaults or read_environment())._asdict(), **_local.changes}
+    ours["target_offload"] = getattr(ours["target_offload"], "queue", ours["target_offload"])
+    return {**sklearn.get_config(), **ours}
 
 
 def set_config(**settings: Any) -> None:
@@ -124,10 +137,12 @@ def set_config(**settings: Any) -> None:
         Take a call only where that is faster, or wherever the answer is right.
     backend : str
         ``"auto"``, or the one backend to try for a call's main operation.
-    target_offload : str
-        ``"auto"`` computes where the data lives. Otherwise, a device that a backend serves.
+    target_offload : str or dpctl.SyclQueue
+        ``"auto"`` computes where the data lives. Otherwise, a device that a backend serves: ``"cpu"``,
+        ``"gpu"``, ``"gpu:1"``, ``"cuda:0"``, a SYCL filter such as ``"level_zero:gpu"``, or a SYCL queue.
     allow_fallback_to_host : bool
-        Whether device data may be copied to the host when no device backend takes a call.
+        Whether device data may be copied to the host when no device backend takes a call. If false,
+        a call that cannot run on the SYCL device that `target_offload` names raises ``RuntimeError`` too.
     strict : bool
         Raise ``RuntimeError``, with the reason, instead of running stock scikit-learn.
     """

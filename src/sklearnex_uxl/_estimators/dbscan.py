@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import DBSCAN
-from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
@@ -24,6 +23,7 @@ from sklearnex_uxl._operations.neighbours import (
     rows_within,
     within_in_tree,
 )
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import neighbours as stock
 from sklearnex_uxl._stock.validation import check_sample_weight
 
@@ -46,7 +46,7 @@ def _plan(model: Any, rows: int, columns: int) -> tuple[bool, Metric]:
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     brute, metric = _plan(model, *shape_of(X))
     worth(not brute or space.is_vectorised(metric), "stock is as fast for this p")
-    return task("density_clusters", X)
+    return task("density_clusters", X, metric=metric)
 
 
 def _rounding_margin(weights: Array, needed: int) -> float:
@@ -82,9 +82,9 @@ def _core_rows(
 
 
 def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    X = inputs.unconverted_matrix(model, X)
     with inputs.validating():
-        X = validate_data(model, X, ensure_all_finite=False)
-        weights = None if sample_weight is None else check_sample_weight(sample_weight, X)
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, inputs.outline(X))
     brute, (p, cosine) = _plan(model, *X.shape)
     points, radius, tree = space.as_points(X), float(model.eps), None
     if brute:
@@ -95,14 +95,17 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         if sphere.has_zero_rows(points):
             raise Declined("rows of zeros have no direction")
         (points,) = sphere.on_sphere(points)
-    if not brute or (cosine and X.shape[1] <= stock.MOST_TREE_COLUMNS):
+    # A device compares every pair. For NumPy input the tree is built all the same, should the device decline.
+    if not isinstance(points, Resident) and (not brute or (cosine and X.shape[1] <= stock.MOST_TREE_COLUMNS)):
         points = points.astype(np.float64, copy=False)
         tree = build_tree(points, stock.tree_levels(len(X), model.leaf_size))
 
     core = _core_rows(points, tree, weights, radius, p, model.min_samples)
     labels = density_clusters(points, tree, core, radius, p)
     model.core_sample_indices_, model.labels_ = np.flatnonzero(core), labels
-    model.components_ = np.ascontiguousarray(X[core]) if core.any() else np.empty((0, X.shape[1]))
+    model.components_ = (
+        np.ascontiguousarray(X[np.flatnonzero(core)]) if core.any() else np.empty((0, X.shape[1]))
+    )
     return model
 
 

@@ -73,6 +73,17 @@ class Backend:
         """`named` is true if the user asked for this backend, or if the data is not a NumPy array."""
         return device in self.devices
 
+    def _kernel_on(self, device: str, operation: str) -> Kernel | None:
+        return self.kernel(operation)
+
+    def _refuses(self, task: Task, device: str) -> str | None:
+        """What the device itself, or this backend on it, has against the task."""
+        return None if self._takes_residents or task.layout != "resident" else "it needs NumPy arrays"
+
+    def _capabilities(self, device: str) -> str | None:
+        """For ``--info``."""
+        return None
+
     def _find(self, request: object) -> str | None:
         """The device that a value of ``target_offload`` means. `LookupError` says why it cannot be had."""
         return request if isinstance(request, str) and request in self.devices else None
@@ -86,6 +97,10 @@ class Router(Protocol):
 
     @property
     def device(self) -> str: ...
+
+    @property
+    def task(self) -> Task:
+        """That of the call's main operation."""
 
     @property
     def home(self) -> Any:

@@ -27,6 +27,8 @@ def density_clusters(X: Array, tree: Tree | None, core: Array, radius: float, p:
 
     Core rows within `radius` of each other share a cluster, and clusters are numbered in the order of their
     first core rows. Any other row takes the lowest label of a core row within `radius`, or else -1.
+
+    Traits: ``metric``.
     """
 
 

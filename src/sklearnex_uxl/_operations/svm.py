@@ -86,7 +86,8 @@ def svm_dual(
 ) -> list[DualSolution]:
     """Solve each problem on finite float64 X. Raises `NotFinite` if the kernel overflows.
 
-    Traits: ``formulation`` (``c_svc``, ``nu_svc``, ``epsilon_svr`` or ``nu_svr``), ``step_limit``.
+    Traits: ``formulation`` (``c_svc``, ``nu_svc``, ``epsilon_svr`` or ``nu_svr``), ``step_limit``,
+    and ``kernel``, its name.
     """
 
 

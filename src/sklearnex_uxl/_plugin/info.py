@@ -29,6 +29,14 @@ def _describe_backend(name: str) -> str:
         return f"loaded, but cannot describe itself: {error}"
 
 
+def _describe_device(device: str) -> str:
+    backends, capabilities = (
+        ", ".join(registry.serving(device)) or "no backend",
+        registry.capabilities(device),
+    )
+    return f"{backends} ({capabilities})" if capabilities else backends
+
+
 def describe_installation() -> str:
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("scikit-learn", "numpy", "scipy"))
     lines = [
@@ -40,9 +48,7 @@ def describe_installation() -> str:
     ]
     lines += [f"  {name}: {_describe_backend(name)}" for name in registry.names()]
     lines.append("Devices:")
-    lines += [
-        f"  {device}: {', '.join(registry.serving(device)) or 'no backend'}" for device in registry.devices()
-    ]
+    lines += [f"  {device}: {_describe_device(device)}" for device in registry.devices()]
     problems = {name: families.problem(name) for name in catalogue.NAMES}
     lines.append(f"Accelerated: {', '.join(name for name, problem in problems.items() if not problem)}")
     lines += [f"Left stock: {name}, because {problem}" for name, problem in problems.items() if problem]

@@ -18,6 +18,9 @@ _MOST_COPYING_THREADS = 8
 class Device:
     """Works with any namespace that follows the standard."""
 
+    # Unless its backend has already refused every task that needs float64.
+    needs_double = True
+
     def __init__(self, home: Home) -> None:
         self.home, self.xp = home, home.xp
 
@@ -75,6 +78,8 @@ class Device:
     def put(self, array: Array, dtype: Any = None) -> Array:
         """A host array or number on the device, converted there to `dtype` of this namespace."""
         array = np.asarray(array)
+        if not self.needs_double and array.dtype == np.float64 and dtype == self.xp.float32:
+            array = array.astype(np.float32)
         if array.ndim == 2 and not array.flags.c_contiguous and array.flags.f_contiguous:
             return self.put(array.T, dtype).T
         if self._is_staged(array):

@@ -10,7 +10,9 @@ import sys
 
 import numpy as np
 
+from sklearnex_uxl._backends.array_api import sycl
 from sklearnex_uxl._backends.array_api.device import Device
+from sklearnex_uxl._operations.queues import is_sycl
 from sklearnex_uxl._operations.resident import Home
 
 # Each has a module here named after it. One that the program has imported already comes first.
@@ -45,21 +47,35 @@ def gpu_names() -> tuple[str, ...]:
 
 
 def find(request: object) -> str | None:
-    if not isinstance(request, str) or not (match := re.fullmatch(r"(?:cuda|gpu)(?::(\d+))?", request)):
-        return None
-    if (name := f"cuda:{int(match[1] or 0)}") not in gpu_names():
-        raise LookupError(driver if isinstance(driver := _driver(), str) else f"there is no {name}")
-    return name
+    """``gpu`` counts the CUDA devices first, and then the SYCL GPUs."""
+    if not isinstance(request, str) or not (match := re.fullmatch(r"(cuda|gpu)(?::(\d+))?", request)):
+        return sycl.find(request)
+    number, cuda = int(match[2] or 0), gpu_names()
+    if number < len(cuda):
+        return cuda[number]
+    problem = driver if isinstance(driver := _driver(), str) else f"there is no cuda:{number}"
+    if match[1] == "cuda":
+        raise LookupError(problem)
+    others = [name for name in sycl.gpu_names() if not (cuda and name.startswith(("cuda", "hip")))]
+    if number - len(cuda) < len(others):
+        return others[number - len(cuda)]
+    raise LookupError(f"{problem}, and {sycl.absence(request)}")
 
 
 def describe() -> str:
     if isinstance(driver := _driver(), str):
-        return f"arrays where they live; NumPy input has no GPU to go to, because {driver}"
+        if sycl.devices():
+            return f"SYCL devices through dpnp; no CUDA device, because {driver}"
+        return f"arrays where they live; NumPy input has no GPU to go to, because {driver}, and {sycl.absence('gpu')}"
     return "; ".join(f"{name} is {open_device(name, None).describe()}" for name in gpu_names())
 
 
 def open_device(name: str, home: Home | None) -> Device:
     """The device of that name, through the library of the caller's arrays if they live there."""
+    if is_sycl(name):
+        from sklearnex_uxl._backends.array_api.dpnp_device import DpnpDevice
+
+        return DpnpDevice(home) if home is not None and home.name == name else DpnpDevice.named(name)
     if home is not None and home.name == name:
         library = home.xp.__name__.rpartition(".")[2]
         return (_kind(library) if library in _LIBRARIES else Device)(home)

@@ -15,7 +15,7 @@ from sklearnex_uxl._backends.array_api.workspace import (
     only_if_resident,
     repays_transfer,
 )
-from sklearnex_uxl._operations.contract import Array, Declined, Kernel
+from sklearnex_uxl._operations.contract import Array, Kernel
 from sklearnex_uxl._operations.kmeans import ClusterSums
 
 
@@ -29,7 +29,7 @@ class _Rows(NamedTuple):
 
 
 def _offsets(space: Workspace, X: Array, rows: slice, origin: Array) -> Array:
-    return space.part(X, rows, space.xp.float64) - origin
+    return space.part(X, rows, space.wide) - origin
 
 
 def _prepared(space: Workspace, screen: Screen, span: slice, offsets: Array) -> _Rows:
@@ -166,9 +166,8 @@ def centre_distances(space: Workspace, X: Array, centres: Array) -> Array:
 def seed_centres(space: Workspace, X: Array, weights: Array | None, first: int, draws: Array) -> Array:
     """Nothing comes back until the end, so the host queues steps while the device works."""
     xp, (count, columns), everything = space.xp, X.shape, slice(0, len(X))
-    if not space.fits(8 * count * (columns + 2 * draws.shape[1])):
-        raise Declined("seeding reads X once for each centre, and X does not fit on the device")
-    working = space.device.exact(X.dtype)
+    space.require_room(8 * count * (columns + 2 * draws.shape[1]), "k-means++")
+    working = space.exact(X.dtype)
     offsets = space.part(X, everything, working) - space.device.put(
         shifting.middle(shifting.sample_rows(X)), working
     )
@@ -182,7 +181,7 @@ def seed_centres(space: Workspace, X: Array, weights: Array | None, first: int, 
     chosen = [space.device.put([first], xp.int64)]
     closest = xp.maximum((xp.take(sources, chosen[0], axis=0) @ table)[0, :], zero)
     for step in range(len(draws)):
-        running = xp.cumulative_sum(closest if factors is None else closest * factors, dtype=xp.float64)
+        running = xp.cumulative_sum(closest if factors is None else closest * factors, dtype=space.wide)
         candidates = xp.searchsorted(running[:-1], uniforms[step, :] * running[-1])
         squares = xp.minimum(xp.take(sources, candidates, axis=0) @ table, closest)
         best = xp.argmin(xp.sum(squares, axis=1) if factors is None else squares @ factors, keepdims=True)

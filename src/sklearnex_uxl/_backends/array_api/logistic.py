@@ -1,4 +1,4 @@
-"""The logistic loss. Products have the precision of X, and everything after them is float64."""
+"""The logistic loss. Products have the precision of X, and everything after them is float64, if there is any."""
 
 from __future__ import annotations
 
@@ -7,20 +7,22 @@ import math
 import numpy as np
 
 from sklearnex_uxl._backends.array_api.workspace import (
+    Products,
     Workspace,
     dense_only,
     on_device,
     only_if_resident,
+    plain_products,
     repays_transfer,
 )
 from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite
 from sklearnex_uxl._operations.logistic import LossSums
 
 
-def _scores(space: Workspace, block: Array, model: Array) -> Array:
+def _scores(space: Workspace, block: Array, model: Array, products: Products = plain_products) -> Array:
     """A column for each class. Of two, the first is the one whose score is zero."""
     xp = space.xp
-    scores = xp.astype(block @ xp.astype(model[:-1, :], block.dtype), xp.float64) + model[-1, :]
+    scores = xp.astype(products(block, xp.astype(model[:-1, :], block.dtype).T), space.wide) + model[-1, :]
     return _with_first_class(space, scores)
 
 
@@ -46,7 +48,7 @@ def _pulled_back(space: Workspace, block: Array, slopes: Array, outputs: int) ->
 
 
 def _weighted(space: Workspace, values: Array, weights: Array | None, rows: slice) -> Array:
-    return values if weights is None else values * space.part(weights, rows, space.xp.float64)[:, None]
+    return values if weights is None else values * space.part(weights, rows, space.wide)[:, None]
 
 
 def _blocks(space: Workspace, X: Array, model: Array) -> list[slice]:
@@ -54,13 +56,20 @@ def _blocks(space: Workspace, X: Array, model: Array) -> list[slice]:
 
 
 @on_device
-def logistic_loss(space: Workspace, X: Array, labels: Array, weights: Array | None, model: Array) -> LossSums:
+def logistic_loss(
+    space: Workspace,
+    X: Array,
+    labels: Array,
+    weights: Array | None,
+    model: Array,
+    products: Products = plain_products,
+) -> LossSums:
     xp, there, value, gradient = space.xp, space.doubles(model), 0.0, np.zeros(model.shape)
     classes = space.doubles(np.arange(max(2, model.shape[1])))
     for rows in _blocks(space, X, model):
-        block = space.part(X, rows, space.device.exact(X.dtype))
-        logs = log_softmax(space, _scores(space, block, there))[0]
-        truth = xp.astype(space.part(labels, rows, xp.float64)[:, None] == classes, xp.float64)
+        block = space.part(X, rows, space.exact(X.dtype))
+        logs = log_softmax(space, _scores(space, block, there, products))[0]
+        truth = xp.astype(space.part(labels, rows, space.wide)[:, None] == classes, space.wide)
         slopes = _weighted(space, xp.exp(logs) - truth, weights, rows)
         gradient += space.get(_pulled_back(space, block, slopes, model.shape[1]))
         value -= float(xp.sum(_weighted(space, logs * truth, weights, rows)))
@@ -75,7 +84,7 @@ def logistic_curvature(
 ) -> Array:
     xp, there, along, total = space.xp, space.doubles(model), space.doubles(direction), np.zeros(model.shape)
     for rows in _blocks(space, X, model):
-        block = space.part(X, rows, space.device.exact(X.dtype))
+        block = space.part(X, rows, space.exact(X.dtype))
         shares, moves = (
             xp.exp(log_softmax(space, _scores(space, block, there))[0]),
             _scores(space, block, along),
@@ -91,7 +100,7 @@ def logistic_curvature(
 def class_probabilities(space: Workspace, scores: Array) -> Array:
     def shares(rows: slice) -> Array:
         return space.xp.exp(
-            log_softmax(space, _with_first_class(space, space.part(scores, rows, space.xp.float64)))[0]
+            log_softmax(space, _with_first_class(space, space.part(scores, rows, space.wide)))[0]
         )
 
     return space.gather(scores, map(shares, space.blocks(len(scores), 64 * scores.shape[1])), scores.dtype)

@@ -6,12 +6,14 @@ import numpy as np
 
 from sklearnex_uxl._backends import shifting
 from sklearnex_uxl._backends.array_api.workspace import (
+    Products,
     Workspace,
     on_device,
     only_if_resident,
+    plain_products,
     repays_transfer,
 )
-from sklearnex_uxl._operations.contract import Array, Kernel
+from sklearnex_uxl._operations.contract import Array, Kernel, current_router
 from sklearnex_uxl._operations.moments import ColumnMoments, Moments
 
 
@@ -19,6 +21,7 @@ from sklearnex_uxl._operations.moments import ColumnMoments, Moments
 def moments(
     space: Workspace, X: Array, Y: Array | None, weights: Array | None, *, centre: bool, in_double: bool
 ) -> Moments:
+    space.require_double()
     xp, columns = space.xp, X.shape[1]
     targets = np.empty((len(X), 0)) if Y is None else Y
 
@@ -51,19 +54,21 @@ def extremes(space: Workspace, block: Array) -> tuple[Array, Array]:
 @on_device
 def column_moments(space: Workspace, X: Array, weights: Array | None) -> ColumnMoments:
     xp = space.xp
+    if current_router().task.operation != "lloyd":  # which takes only an origin and a tolerance from them
+        space.require_double()
 
     def column_sums(shift: Array) -> Array:
         sums, there = np.zeros((6, X.shape[1])), space.doubles(shift)
         sums[4], sums[5] = np.inf, -np.inf
         for rows in space.blocks(len(X), 40 * X.shape[1]):
             block = space.part(X, rows)
-            offsets, holes = xp.astype(block, xp.float64, copy=False) - there, xp.isnan(block)
+            offsets, holes = xp.astype(block, space.wide, copy=False) - there, xp.isnan(block)
             ones = xp.ones_like(offsets[:, :1])
-            factors = ones if weights is None else space.part(weights, rows, xp.float64)[:, None]
+            factors = ones if weights is None else space.part(weights, rows, space.wide)[:, None]
             if xp.any(holes):
                 offsets = xp.where(holes, space.doubles(0), offsets)
-                sums[0] += space.get(space.over_rows(factors, xp.astype(~holes, xp.float64)))[0]
-                sums[1] += space.get(space.over_rows(ones, xp.astype(holes, xp.float64)))[0]
+                sums[0] += space.get(space.over_rows(factors, xp.astype(~holes, space.wide)))[0]
+                sums[1] += space.get(space.over_rows(ones, xp.astype(holes, space.wide)))[0]
             else:
                 sums[0] += float(xp.sum(factors))
             sums[2] += space.get(space.over_rows(factors, offsets))[0]
@@ -76,9 +81,16 @@ def column_moments(space: Workspace, X: Array, weights: Array | None) -> ColumnM
 
 
 @on_device
-def project(space: Workspace, X: Array, origin: Array | None, directions: Array, bias: Array | None) -> Array:
+def project(
+    space: Workspace,
+    X: Array,
+    origin: Array | None,
+    directions: Array,
+    bias: Array | None,
+    products: Products = plain_products,
+) -> Array:
     dtype = np.result_type(X.dtype, directions.dtype)
-    working = space.device.exact(dtype)
+    working = space.exact(dtype)
     origin, directions, bias = (
         None if each is None else space.device.put(each, working) for each in (origin, directions, bias)
     )
@@ -86,7 +98,7 @@ def project(space: Workspace, X: Array, origin: Array | None, directions: Array,
     def projected(rows: slice) -> Array:
         # A product may skip a column whose factors are all zero, and with it that column's NaN.
         block = space.finite(space.part(X, rows, working))
-        values = (block if origin is None else block - origin) @ directions.T
+        values = products(block if origin is None else block - origin, directions)
         values = values if bias is None else values + bias
         return space.finite(space.xp.astype(values, space.device.home.dtype(dtype), copy=False))
 

@@ -80,9 +80,10 @@ def _candidates(
     return xp.take(queries, kept // groups.size), xp.take(xp.reshape(members, (-1,)), kept)
 
 
-def _ranked(
+def ranked(
     space: Workspace, points: Array, queries: Array, pairs: tuple[Array, Array], k: int, p: float
 ) -> Nearest:
+    """The k nearest of each query's `pairs`, which are in the order of the queries."""
     xp, handle = space.xp, space.device.home.handle
     owners, indices = pairs
 
@@ -101,7 +102,7 @@ def _ranked(
     return Nearest(*(space.get(xp.take(each, best)).reshape(-1, k) for each in (distances, indices)))
 
 
-class _Search:
+class Search:
     """One block of points, searched by block after block of queries."""
 
     def __init__(self, space: Workspace, points: Array, k: int, p: float) -> None:
@@ -151,7 +152,7 @@ class _Search:
             pairs = self._by_differences(queries)
         if pairs is None:
             raise Declined("too many rows are equally near")
-        return _ranked(self._space, self._points, queries, pairs, self._k, self._p)
+        return ranked(self._space, self._points, queries, pairs, self._k, self._p)
 
 
 def _joined(parts: list[Nearest], axis: int) -> Nearest:
@@ -159,10 +160,12 @@ def _joined(parts: list[Nearest], axis: int) -> Nearest:
 
 
 @on_device
-def nearest_rows(space: Workspace, X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
+def nearest_rows(
+    space: Workspace, X: Array, queries: Array, k: int, metric: Metric, kind: type[Search] = Search
+) -> Nearest:
     best: list[Nearest] = []
     for rows in space.blocks(len(X), 24 * X.shape[1]):
-        search = _Search(space, _points(space, X, rows, metric, 0), k, metric.p)
+        search = kind(space, _points(space, X, rows, metric, 0), k, metric.p)
         spans = space.blocks(len(queries), search.bytes_per_query())
         found = _joined([search.nearest(_points(space, queries, span, metric, 1)) for span in spans], 0)
         found = Nearest(found.distances, found.indices.astype(np.int64) + rows.start)

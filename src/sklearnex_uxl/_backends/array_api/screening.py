@@ -26,6 +26,7 @@ class Screen:
     """
 
     def __init__(self, space: Workspace, columns: int, reach: float, *, fast: bool = True) -> None:
+        space.require_double()
         if not reach < math.sqrt(np.finfo(np.float64).max) / 8:
             raise NotFinite
         self._space, xp = space, space.xp

@@ -7,7 +7,13 @@ import itertools
 import numpy as np
 
 from sklearnex_uxl._backends import shifting
-from sklearnex_uxl._backends.array_api.workspace import Workspace, dense_only, on_device
+from sklearnex_uxl._backends.array_api.workspace import (
+    Products,
+    Workspace,
+    dense_only,
+    on_device,
+    plain_products,
+)
 from sklearnex_uxl._operations.contract import Array, Kernel, Task
 from sklearnex_uxl._operations.svm import Expansion, KernelFunction
 
@@ -15,19 +21,27 @@ from sklearnex_uxl._operations.svm import Expansion, KernelFunction
 FEWEST_ROWS = 1_000
 
 
-def _kernel_values(space: Workspace, vectors: Array, block: Array, kernel: KernelFunction) -> Array:
-    xp, products = space.xp, vectors @ block.T
+def kernel_values(
+    space: Workspace, vectors: Array, block: Array, kernel: KernelFunction, products: Products
+) -> Array:
+    xp, inner = space.xp, products(vectors, block)
     if kernel.name == "linear":
-        return products
+        return inner
     if kernel.name == "rbf":
-        squares = space.squares(vectors)[:, None] - 2 * products + space.squares(block)
+        squares = space.squares(vectors)[:, None] - 2 * inner + space.squares(block)
         return xp.exp(-kernel.gamma * xp.clip(squares, min=0.0))
-    base = kernel.gamma * products + kernel.coef0
+    base = kernel.gamma * inner + kernel.coef0
     return xp.tanh(base) if kernel.name == "sigmoid" else base**kernel.degree
 
 
 @on_device
-def kernel_expansion(space: Workspace, X: Array, kernel: KernelFunction, expansion: Expansion) -> Array:
+def kernel_expansion(
+    space: Workspace,
+    X: Array,
+    kernel: KernelFunction,
+    expansion: Expansion,
+    products: Products = plain_products,
+) -> Array:
     xp, outputs = space.xp, len(expansion.intercepts)
     if not len(expansion.vectors):
         return np.tile(expansion.intercepts, (len(X), 1))
@@ -41,7 +55,7 @@ def kernel_expansion(space: Workspace, X: Array, kernel: KernelFunction, expansi
     intercepts = space.doubles(expansion.intercepts)
 
     def expanded(rows: slice) -> Array:
-        values = _kernel_values(space, vectors, space.part(X, rows, xp.float64) - origin, kernel)
+        values = kernel_values(space, vectors, space.part(X, rows, xp.float64) - origin, kernel, products)
         zeros = xp.zeros_like(coefficients[:, :1] * values[:1, :])
         parts = xp.concat(
             [coefficients[:, each] @ values[each, :] if each.stop > each.start else zeros for each in groups]

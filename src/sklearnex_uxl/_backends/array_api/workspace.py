@@ -15,6 +15,7 @@ from sklearnex_uxl._operations.resident import Resident
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Products = Callable[[Array, Array], Array]
 
 _LARGEST_BLOCK_BYTES = 8 << 30
 _KEPT_UPLOADS = 4
@@ -32,9 +33,29 @@ class Workspace:
         self.device, self.xp = device, device.xp
         self._uploads: dict[int, tuple[Array, Array]] = {}
         with device.selected():
-            if not device.has_double():
-                raise Declined(f"{device.home.name} has no float64, which the sums need")
+            self._has_double = device.has_double()
+            if device.needs_double:
+                self.require_double()
+            # The dtype of sums.
+            self.wide = self.xp.float64 if self._has_double else self.xp.float32
             self.room = device.free_bytes()
+
+    def require_double(self) -> None:
+        if not self._has_double:
+            raise Declined(f"{self.device.home.name} has no float64, which the sums need")
+
+    def exact(self, dtype: Any) -> Any:
+        """As `Device.exact`, if the device has that dtype."""
+        if (working := self.device.exact(dtype)) != self.xp.float32:
+            self.require_double()
+        return working
+
+    def require_room(self, size: int, user: str) -> None:
+        if not self.fits(size):
+            raise Declined(
+                f"the data is too large for the memory of {self.device.home.name}: {user} needs "
+                f"{size / 2**20:.1f} MiB in one piece, and may take {self.room / 4 / 2**20:.1f}"
+            )
 
     def shrink(self) -> None:
         self._uploads.clear()
@@ -68,7 +89,8 @@ class Workspace:
         return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
     def doubles(self, array: Array) -> Array:
-        return self.device.put(np.asarray(array, np.float64))
+        """A host array on the device, in the dtype of sums."""
+        return self.device.put(np.asarray(array, np.float64), self.wide)
 
     def get(self, array: Array) -> Array:
         """A small result, as a NumPy array of its own."""
@@ -95,14 +117,14 @@ class Workspace:
         return out
 
     def over_rows(self, A: Array, B: Array) -> Array:
-        """``A.T @ B`` in float64, for matrices of many rows."""
+        """``A.T @ B`` in the dtype of sums, for matrices of many rows."""
         xp, batches = self.xp, A.shape[0] // _ROWS_PER_BATCH
         if batches < 2 or A.shape[1] * B.shape[1] > _ROWS_PER_BATCH * max(A.shape[1], B.shape[1]) // 4:
-            return xp.astype(A.T @ B, xp.float64, copy=False)
+            return xp.astype(A.T @ B, self.wide, copy=False)
         end = batches * _ROWS_PER_BATCH
         left, right = (xp.reshape(M[:end, :], (batches, _ROWS_PER_BATCH, M.shape[1])) for M in (A, B))
-        total = xp.sum(left.mT @ right, axis=0, dtype=xp.float64)
-        return total if end == A.shape[0] else total + xp.astype(A[end:, :].T @ B[end:, :], xp.float64)
+        total = xp.sum(left.mT @ right, axis=0, dtype=self.wide)
+        return total if end == A.shape[0] else total + xp.astype(A[end:, :].T @ B[end:, :], self.wide)
 
     def down_columns(self, extreme: Callable[..., Array], A: Array) -> Array:
         """``extreme(A, axis=0)``, in two stages, since a library gives each result few threads."""
@@ -145,6 +167,11 @@ def on_device(kernel: Callable[Concatenate[Workspace, P], R]) -> Callable[P, R]:
         raise Declined(f"{space.device.home.name} ran out of memory")
 
     return run
+
+
+def plain_products(A: Array, B: Array) -> Array:
+    """The default where a kernel lets another backend supply its largest product."""
+    return A @ B.T
 
 
 def dense_only(task: Task) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -9,14 +11,14 @@ import onedal_bindings as dal
 from sklearnex_uxl._backends import shifting
 from sklearnex_uxl._backends.onedal.calling import because, call, finite, offsets
 from sklearnex_uxl._operations import sphere
-from sklearnex_uxl._operations.contract import Array, Declined, Kernel
+from sklearnex_uxl._operations.contract import Array, Declined, Kernel, Task
 from sklearnex_uxl._operations.neighbours import Metric, Nearest
 
 # oneDAL cannot be interrupted, so a call holds about this many products.
 _PRODUCTS_PER_CALL = 2**34
 _VALUES_PER_CALL = 2**20
-_SPARE = 8
-_OTHER_METRIC = "only Euclidean and cosine distances are supported"
+SPARE = 8
+OTHER_METRIC = "only Euclidean and cosine distances are supported"
 
 
 def _batches(chosen: Array, X: Array, values_each: int) -> list[Array]:
@@ -35,24 +37,33 @@ def _squares(X: Array, queries: Array, candidates: Array) -> Array:
     return squares
 
 
-def _lowest_square(estimates: Array, centred_queries: Array) -> Array:
+def lowest_square(estimates: Array, norms: Array, columns: int, dtype: Any) -> Array:
     """The least true squared distance of a row that oneDAL puts at these distances, or further.
 
+    `norms` are the centred queries' squared norms, and oneDAL computed in `dtype`.
     Its error is under ``rate * (a + b)`` for the squared norms a and b, and a row at squared distance s
     from the query has b <= 2 (a + s).
     """
-    limits, terms = np.finfo(centred_queries.dtype), centred_queries.shape[1] + 32
-    rate, norms = 2 * terms * float(limits.eps), np.square(centred_queries, dtype=np.float64).sum(axis=1)
+    limits, terms = np.finfo(dtype), columns + 32
+    rate = 2 * terms * float(limits.eps)
     return (np.square(estimates, dtype=np.float64) - 3 * rate * norms - 4 * terms * float(limits.tiny)) / (
         1 + 2 * rate
     )
 
 
-def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
+def euclidean_only(task: Task) -> str | None:
+    return None if task.traits.get("metric", Metric(2)).p == 2 else OTHER_METRIC
+
+
+def require_listable(k: int, metric: Metric) -> None:
     if metric.p != 2:
-        raise Declined(_OTHER_METRIC)
-    if k + _SPARE > dal.MOST_NEIGHBOURS:
+        raise Declined(OTHER_METRIC)
+    if k + SPARE > dal.MOST_NEIGHBOURS:
         raise Declined("oneDAL cannot list so many neighbours")
+
+
+def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
+    require_listable(k, metric)
     if metric.cosine:
         X, queries = sphere.on_sphere(X, queries)
     dtype = np.result_type(X, queries)
@@ -65,12 +76,13 @@ def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
         squares[rows], indices[rows] = exact[best], candidates[best]
 
     proven = np.zeros(len(queries), bool)
-    for wanted in sorted({min(count, len(X)) for count in (k + _SPARE, dal.MOST_NEIGHBOURS)}):
+    for wanted in sorted({min(count, len(X)) for count in (k + SPARE, dal.MOST_NEIGHBOURS)}):
         for rows in _batches(~proven, X, max(wanted, X.shape[1])):
             block = offsets(queries[rows], origin, dtype)
             estimates, candidates = call(dal.nearest_neighbours, centred, block, wanted)
             keep_best(rows, candidates, _squares(X, queries[rows], candidates))
-            proven[rows] = squares[rows, -1] < _lowest_square(estimates.max(axis=1), block)
+            norms = np.square(block, dtype=np.float64).sum(axis=1)
+            proven[rows] = squares[rows, -1] < lowest_square(estimates.max(axis=1), norms, X.shape[1], dtype)
     # What is left has more rows within rounding of its k-th than oneDAL can list.
     for rows in _batches(~proven, X, len(X)):
         exact = cdist(queries[rows], X, "sqeuclidean")
@@ -82,7 +94,7 @@ def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
 KERNELS = {
     "nearest_rows": Kernel(
         nearest_rows,
-        lambda task: None if task.traits.get("metric", Metric(2)).p == 2 else _OTHER_METRIC,
+        euclidean_only,
         # Set by `python -m benchmarks.sweep -k NearestNeighbors.kneighbors`.
         because("the native kernel screens in float32 with no centred copy, which is faster"),
     )

@@ -15,6 +15,7 @@ from sklearn.neighbors import (
     RadiusNeighborsTransformer,
 )
 
+from sklearnex_uxl._dispatch.blank import BlindOverride
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators.neighbours import fitting, searching, votes
 from sklearnex_uxl._estimators.neighbours.searching import check_nearest, check_within
@@ -86,8 +87,8 @@ OVERRIDES = (
     ),
     *(Override(subject, "kneighbors_graph", _check_kneighbors_graph) for subject in _BY_COUNT),
     *(Override(subject, "radius_neighbors_graph", _check_radius_graph) for subject in _BY_RADIUS),
-    Override(KNeighborsClassifier, "predict", check_nearest, serves=("score",)),
-    Override(KNeighborsClassifier, "predict_proba", check_nearest, seams=_NEAREST_VOTES),
+    BlindOverride(KNeighborsClassifier, "predict", check_nearest, serves=("score",)),
+    BlindOverride(KNeighborsClassifier, "predict_proba", check_nearest, seams=_NEAREST_VOTES),
     Override(KNeighborsRegressor, "predict", check_nearest, serves=("score",)),
     Override(KNeighborsTransformer, "transform", check_nearest),
     Override(LocalOutlierFactor, "score_samples", check_nearest, serves=("predict", "decision_function")),

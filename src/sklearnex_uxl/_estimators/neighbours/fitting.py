@@ -9,10 +9,11 @@ from sklearn import config_context
 from sklearn.utils import assert_all_finite
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, residents
 from sklearnex_uxl._estimators.neighbours.space import as_points, metric_of, require_brute_gain
 from sklearnex_uxl._operations.contract import BadInput, Declined, Task
 from sklearnex_uxl._operations.neighbours import Metric, build_tree, require_finite
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k NearestNeighbors.fit -k LocalOutlierFactor`.
@@ -59,13 +60,15 @@ def _fit(model: Any, X: Any, y: Any) -> None:
         if y is not None:
             assert_all_finite(y if hasattr(y, "nnz") else np.asarray(y))
         with config_context(assume_finite=True):
-            stock.fit_as(model, "brute" if method == "kd_tree" else model.algorithm, X, y)
+            stock.fit_as(
+                model, "brute" if method == "kd_tree" else model.algorithm, residents.host_copy(X), y
+            )
     data = as_points(stock.training_rows(model))
     if method == "kd_tree":
         data = data.astype(np.float64, copy=False)
         stock.set_kd_tree(model, data, *build_tree(data, stock.tree_levels(rows, model.leaf_size)), metric.p)
     else:
-        require_finite(data)
+        require_finite(as_points(X) if isinstance(X, Resident) else data)
 
 
 def fit(model: Any, X: Any, y: Any = None) -> Any:

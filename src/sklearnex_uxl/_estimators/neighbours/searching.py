@@ -18,6 +18,7 @@ from sklearnex_uxl._operations import neighbours as operations
 from sklearnex_uxl._operations import sphere
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.neighbours import Metric, Nearest, Neighbourhoods, Tree
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k neighbors`.
@@ -55,6 +56,11 @@ def _index(model: Any) -> Index:
     return Index(data, metric, None)
 
 
+def _beside(queries: Any, found: Task) -> Task:
+    """The model's rows go to queries that are on a device."""
+    return found._replace(layout="resident") if isinstance(queries, Resident) else found
+
+
 def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
     data, metric, tree = _index(model)
     queries, columns = data.shape if X is None else shape_of(X)
@@ -67,12 +73,12 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
             queries >= FEWEST_PRODUCT_QUERIES or metric.p != 2 or read_in_place,
             "for so few queries, stock is as fast",
         )
-        return task(by_brute_force, data, metric=metric, others=queries)
+        return _beside(X, task(by_brute_force, data, metric=metric, others=queries))
     worth(
         isinstance(tree, KDTree) or queries * ROWS_PER_BALL_TREE_QUERY >= len(data),
         "for so few queries, stock's ball tree is faster than building a kd-tree",
     )
-    return task(in_tree, data)
+    return _beside(X, task(in_tree, data))
 
 
 def check_nearest(model: Any, X: Any = None, n_neighbors: Any = None) -> Task:
@@ -86,6 +92,8 @@ def check_within(model: Any, X: Any = None) -> Task:
 
 
 def _validated(X: Any) -> Array:
+    if isinstance(X, Resident):
+        return X
     with inputs.validating():
         return check_array(X, order="C", ensure_all_finite=False)
 

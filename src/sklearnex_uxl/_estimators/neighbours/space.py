@@ -11,6 +11,7 @@ from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import worth
 from sklearnex_uxl._operations.contract import Array, Declined
 from sklearnex_uxl._operations.neighbours import Metric
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k neighbors`.
@@ -49,7 +50,8 @@ def as_points(X: Array) -> Array:
     """A validated dense array in C order, as float32 if that loses nothing, and otherwise as float64."""
     if X.dtype.kind not in "fiub" or X.dtype.itemsize > 8:
         raise Declined(f"data of type {X.dtype} is not supported")
-    return np.require(X, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, ("C", "A", "E"))
+    dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    return X.astype(dtype, copy=False) if isinstance(X, Resident) else np.require(X, dtype, ("C", "A", "E"))
 
 
 def brute_radius(radius: float, p: float, X: Array, queries: Array) -> float:

@@ -11,10 +11,11 @@ from sklearnex_uxl._dispatch.outline import worth
 from sklearnex_uxl._estimators.neighbours import searching
 from sklearnex_uxl._estimators.neighbours.space import is_vectorised, metric_of
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined
+from sklearnex_uxl._operations.resident import Resident
 
 
 def _index(X: Any, Y: Any, weights: str, metric: Any, metric_kwargs: Any) -> searching.Index:
-    if weights != "uniform" or not isinstance(X, np.ndarray) or not isinstance(Y, np.ndarray):
+    if weights != "uniform" or not isinstance(X, np.ndarray | Resident) or not isinstance(Y, np.ndarray):
         raise Declined("only uniform votes on dense data are supported")
     chosen = metric_of(metric, None, metric_kwargs)
     worth(is_vectorised(chosen), "stock is as fast for this p")

@@ -6,8 +6,9 @@ from typing import Any
 
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
+from sklearnex_uxl._dispatch.blank import BlindOverride
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._dispatch.override import Seam
 from sklearnex_uxl._estimators.svm import prediction, training
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._stock import svm as stock
@@ -22,8 +23,10 @@ SMALLEST_QUERY = 1_500_000  # rows * support vectors * (columns + _KERNEL_COST)
 def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
     if model.kernel not in ("linear", "poly", "rbf", "sigmoid"):
         raise Declined("precomputed and callable kernels are not supported")
-    found = task(operation, X, **traits)
-    return found._replace(dtype="float64", layout="sparse" if found.layout == "sparse" else "C")
+    found = task(operation, X, kernel=model.kernel, **traits)
+    return found._replace(
+        dtype="float64", layout=found.layout if found.layout in ("sparse", "resident") else "C"
+    )
 
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
@@ -43,7 +46,11 @@ def _check_query(model: Any, X: Any) -> Task:
         raise BadInput("the model is not fitted")
     worth(rows * len(model.support_) * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_QUERY)
     found = _task("kernel_expansion", model, X)
-    return found._replace(layout="sparse") if stock.trained_on_sparse(model) else found
+    if not stock.trained_on_sparse(model):
+        return found
+    if found.layout == "resident":
+        raise Declined("the model was fitted on sparse data")
+    return found._replace(layout="sparse")
 
 
 def _fit(
@@ -62,14 +69,14 @@ _DECIDE = _seams(stock.BASE, "decision_function", prediction.decision_values)
 _ESTIMATE = _seams(stock.CLASSIFIER, "predict_proba", prediction.probabilities)
 
 OVERRIDES = (
-    *(Override(subject, "fit", _check_fit, seams=_FIT) for subject in (SVC, NuSVC, SVR, NuSVR)),
+    *(BlindOverride(subject, "fit", _check_fit, seams=_FIT) for subject in (SVC, NuSVC, SVR, NuSVR)),
     *(
-        Override(subject, "predict", _check_query, seams=_PREDICT, serves=("score",))
+        BlindOverride(subject, "predict", _check_query, seams=_PREDICT, serves=("score",))
         for subject in (SVC, NuSVC, SVR, NuSVR)
     ),
-    *(Override(subject, "decision_function", _check_query, seams=_DECIDE) for subject in (SVC, NuSVC)),
+    *(BlindOverride(subject, "decision_function", _check_query, seams=_DECIDE) for subject in (SVC, NuSVC)),
     *(
-        Override(subject, "predict_proba", _check_query, seams=_ESTIMATE, serves=("predict_log_proba",))
+        BlindOverride(subject, "predict_proba", _check_query, seams=_ESTIMATE, serves=("predict_log_proba",))
         for subject in (SVC, NuSVC)
     ),
 )

@@ -48,7 +48,8 @@ def _expansion(model: Any, X: Array) -> Expansion:
 
 
 def decision_values(model: Any, X: Array) -> Array:
-    return kernel_expansion(X if issparse(X) else as_floats(X), duals.kernel_of(model), _expansion(model, X))
+    rows = X if issparse(X) else as_floats(X)
+    return np.asarray(kernel_expansion(rows, duals.kernel_of(model), _expansion(model, X)))
 
 
 def _by_blocks(model: Any, X: Array, reduce: Callable[[Array], Array], classes: int) -> Array:

@@ -11,6 +11,8 @@ from scipy.sparse import issparse
 from sklearnex_uxl._estimators.inputs import as_floats
 from sklearnex_uxl._estimators.svm import duals, platt
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite
+from sklearnex_uxl._operations.moments import column_moments
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import svm as stock
 
 
@@ -49,12 +51,21 @@ def _gather(machines: list[duals.Machine], y: Array, classes: int) -> tuple[Arra
     return rows, np.bincount(y[rows].astype(np.intp), minlength=classes), coefficients
 
 
+def _survey(model: Any, X: Resident) -> Array:
+    """The extremes of data on a device. Stock has not seen its variance, so ``gamma="scale"`` is set here."""
+    columns = column_moments(X, None)
+    if model.gamma == "scale":
+        variance = columns.scatter.mean() / len(X) + (columns.mean - columns.mean[0]).var()
+        stock.set_gamma(model, 1 / (X.shape[1] * variance) if variance else 1.0)
+    return np.concatenate([columns.lowest, columns.highest])
+
+
 def train(model: Any, X: Array, y: Array, sample_weight: Array, seed: int) -> None:
     if issparse(X):
         X.sort_indices()
     else:
         X = as_floats(X)
-    values = X.data if issparse(X) else X
+    values = X.data if issparse(X) else _survey(model, X) if isinstance(X, Resident) else X
     # Where a squared norm overflows, libsvm's kernel values are NaN.
     if max(values.max(initial=0), -values.min(initial=0)) > (np.finfo(float).max / 4 / X.shape[1]) ** 0.5:
         raise NotFinite
