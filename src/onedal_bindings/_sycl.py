@@ -25,6 +25,7 @@ SEARCH_RUN = 4096
 SEARCH_SCRATCH_BYTES = 2**29
 # The GPU solver's working set must fill a sub-group.
 FEWEST_SVC_ROWS = 64
+LARGEST_WORK_GROUP = 1024
 
 
 def _matrix(name: str, array: DeviceArray, like: DeviceArray = None, dtype: Any = None) -> DeviceArray:
@@ -158,7 +159,7 @@ def svc_train(
     threads: int,
     max_rounds: int = 10_000,
 ) -> SupportVectors:
-    """As the host's `svc_train`, with one bound for all rows. The kernel is RBF, or linear without `gamma`."""
+    """As the host's `svc_train`, with one bound for all rows. Without `gamma` the kernel is linear."""
     X = _matrix("X", X)
     if X.shape[0] < FEWEST_SVC_ROWS:
         raise ValueError(f"X must have at least {FEWEST_SVC_ROWS} rows")
@@ -171,7 +172,9 @@ def svc_train(
         raise ValueError("the bound and gamma must be positive and finite")
     if not (0 < tolerance < 1 and 0 < cache_megabytes < 2**30 and 0 < max_rounds < 2**31):
         raise ValueError("tolerance must lie between 0 and 1, and max_rounds and cache_megabytes be positive")
-    signs = X.__array_namespace__().asarray(labels.astype(X.dtype), device=X.device)
+    # The solver reads up to a work-group's length past the last label.
+    padded = np.pad(labels.astype(X.dtype), (0, LARGEST_WORK_GROUP))
+    signs = X.__array_namespace__().asarray(padded, device=X.device)[: len(labels)]
     kernel = extension().Kernel(*((0, 1.0) if gamma is None else (2, float(gamma))), 0.0, 1)
     support, coefficients = np.empty((X.shape[0], 1), np.int32), np.empty((X.shape[0], 1), X.dtype)
     bias, rounds = np.zeros((1, 1), X.dtype), np.zeros((1, 1), np.int32)

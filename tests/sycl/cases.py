@@ -61,15 +61,15 @@ CASES = [
     ),
     Case("DBSCAN", DBSCAN(2.6), None, (), "dbscan"),
     Case("DBSCAN-brute", DBSCAN(2.6, **_BRUTE), None, (), "dbscan"),
-    Case("NearestNeighbors", neighbors.NearestNeighbors(**_BRUTE), None, ("kneighbors",), "kselect"),
+    Case("NearestNeighbors", neighbors.NearestNeighbors(**_BRUTE), None, ("kneighbors",), "select"),
     Case(
         "KNeighborsClassifier",
         neighbors.KNeighborsClassifier(**_BRUTE),
         LABELS,
         ("predict", "predict_proba"),
-        "kselect",
+        "select",
     ),
-    Case("KNeighborsRegressor", neighbors.KNeighborsRegressor(**_BRUTE), targets(X), ("predict",), "kselect"),
+    Case("KNeighborsRegressor", neighbors.KNeighborsRegressor(**_BRUTE), targets(X), ("predict",), "select"),
     Case("SVC", SVC(tol=1e-7, break_ties=True), LABELS, _SCORES, "solve_smo", **_CONVERGED),
     Case(
         "SVC-linear", SVC(kernel="linear", C=0.05, tol=1e-7), LABELS > 0, _SCORES, "solve_smo", **_CONVERGED

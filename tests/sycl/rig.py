@@ -1,4 +1,4 @@
-"""The device under test, and ways to watch it. `make test-sycl` sets TEST_SYCL, and then nothing is optional."""
+"""The device under test, and ways to watch it. Under `make test-sycl`, a missing device is a failure."""
 
 import ctypes
 import os

@@ -71,7 +71,7 @@ def test_the_libraries_are_found_under_another_prefix(tmp_path):
 
 
 def test_a_missing_daal_gpu_is_named(tmp_path):
-    hide = "from importlib import metadata as m; real = m.files; m.files = lambda n: real(n.replace('daal-gpu', 'absent'))"
+    hide = "import importlib.metadata as m; m.files = lambda n, f=m.files: f(n.replace('-gpu', '-absent'))"
     assert "the daal-gpu package, of the sycl extra, is not installed" in _from_a_copy(tmp_path, hide).stderr
 
 

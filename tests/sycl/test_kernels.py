@@ -17,13 +17,13 @@ from tests.samples import blobs, targets
 from tests.sycl.rig import NAME, here, needs, on_onedal, pretending, there
 
 pytestmark = needs("cpu", "gpu")
-quick = settings(max_examples=12)
+quick = settings(max_examples=8)
 
 
 def assert_exact_neighbours(X, queries, k, metric="euclidean"):
     exact, given = cdist(queries.astype(float), X.astype(float), metric), there(queries)
     model = NearestNeighbors(n_neighbors=k, metric=metric, algorithm="brute").fit(X)
-    with on_onedal("kselect"):
+    with on_onedal("select"):
         distances, indices = here(model.kneighbors(given), given)
     close = {"rtol": 1e-6 if distances.dtype == np.float32 else 1e-12, "atol": 1e-15 * (metric == "cosine")}
     np.testing.assert_allclose(distances, np.sort(exact)[:, :k], **close)

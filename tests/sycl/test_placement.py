@@ -63,7 +63,7 @@ def test_the_cpu_device_says_how_to_make_it_appear():
 
 
 def test_the_command_line_takes_a_device_and_describes_it():
-    code = "import numpy, sklearn.decomposition as d; d.PCA(2).fit(numpy.random.default_rng(0).random((20000, 8)))"
+    code = "import numpy, sklearn.decomposition as d; d.PCA(2).fit(numpy.random.rand(20000, 8))"
     done = python("-m", "sklearnex_uxl", "--info", "--verbose", "--device", "opencl:cpu", "-c", code)
     assert f"PCA.fit: onedal ({NAME})" in done.stderr
     line = next(line for line in done.stdout.splitlines() if line.startswith(f"  {NAME}"))

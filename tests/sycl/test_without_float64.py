@@ -31,7 +31,7 @@ def cases(chosen):
 
 
 def test_the_device_says_so():
-    with pytest.raises(ValueError, match="float64|double"):
+    with pytest.raises(ValueError, match=r"float64|double"):
         there(X, device=NAME, dtype="float64")
     assert ", no float64, " in describe_installation()
 
@@ -79,8 +79,8 @@ def test_every_other_call_falls_back_with_its_reason_and_its_precision(case):
 
 def test_a_scalers_sums_are_not_lowered():
     stock = StandardScaler().fit(SINGLE)
-    with eagerly() as report:
-        assert_same_model(StandardScaler().fit(there(SINGLE)), stock, 1e-12)
+    with eagerly(target_offload=NAME) as report:
+        assert_same_model(StandardScaler().fit(SINGLE), stock, 1e-12)
     assert "no float64" in report.calls[0].reason
 
 

@@ -21,11 +21,14 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 class BlindOverride(Override):
-    """Stock's method takes nothing from the values of X. It passes X whole to a seam, or to another method."""
+    """Stock's method needs none of the values of X, and passes it whole to a seam or another method."""
 
 
-class Blank(np.ndarray):  # type: ignore[type-arg]
+class Blank(np.ndarray):
     resident: Resident
+
+
+STAND_INS = (Blank, Resident)
 
 
 def _swapped(
@@ -76,10 +79,15 @@ def stock_for(override: Override, original: Callable[..., Any]) -> Callable[...,
 
 
 def passed_on(
-    override: Override, original: Callable[..., Any], X: Blank, args: tuple[Any, ...], kwargs: dict[str, Any]
+    override: Override,
+    original: Callable[..., Any],
+    X: Blank | Resident,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
 ) -> tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]:
-    """Stock's method and its arguments, for a call that stock made with the blank."""
-    return stock_for(override, original), *_swapped(args, kwargs, lambda value: value is X, X.resident)
+    """Stock's method and its arguments, for a call that stock made with either stand-in."""
+    resident = X.resident if isinstance(X, Blank) else X
+    return stock_for(override, original), *_swapped(args, kwargs, lambda value: value is X, resident)
 
 
 def is_lent(call: Any) -> bool:

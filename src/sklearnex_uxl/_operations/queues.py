@@ -27,7 +27,7 @@ class QueueName(str):
 
 
 def sycl_name(device: Any) -> str:
-    """A dpctl device's filter string, such as ``level_zero:gpu:0``. A sub-device goes by that of the whole."""
+    """A dpctl device's filter string, such as ``level_zero:gpu:0``. A sub-device has that of the whole."""
     return device.get_unpartitioned_parent_device().filter_string
 
 

@@ -66,7 +66,8 @@ def describe() -> str:
     if isinstance(driver := _driver(), str):
         if sycl.devices():
             return f"SYCL devices through dpnp; no CUDA device, because {driver}"
-        return f"arrays where they live; NumPy input has no GPU to go to, because {driver}, and {sycl.absence('gpu')}"
+        problems = f"{driver}, and {sycl.absence('gpu')}"
+        return f"arrays where they live; NumPy input has no GPU to go to, because {problems}"
     return "; ".join(f"{name} is {open_device(name, None).describe()}" for name in gpu_names())
 
 

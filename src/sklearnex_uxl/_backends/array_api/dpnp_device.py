@@ -22,7 +22,7 @@ class DpnpDevice(Device):
         return cls(Home(dpnp, dpnp.tensor.Device.create_device(getattr(name, "queue", name)), name))
 
     def free_bytes(self) -> int:
-        """Few drivers say what is free, and the rest are taken to have half. No array takes over a quarter."""
+        """Half of the memory, unless the driver knows. A workspace gives one array a quarter at most."""
         device = sycl.devices()[self.home.name]
         free = intel_device_info(self.home.handle.sycl_device).get("free_memory", device.memory // 2)
         return min(free, 4 * device.largest_allocation)

@@ -1,4 +1,4 @@
-"""The logistic loss. Products have the precision of X, and everything after them is float64, if there is any."""
+"""The logistic loss. Products have the precision of X, and everything after them that of sums."""
 
 from __future__ import annotations
 

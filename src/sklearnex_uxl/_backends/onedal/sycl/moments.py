@@ -1,7 +1,4 @@
-"""Moments from oneDAL's covariance of shifted blocks, and projections from its linear kernel.
-
-Its linear regression is left alone: on a GPU it frees memory that queued kernels still use.
-"""
+"""Moments from oneDAL's covariance of shifted blocks, and projections from its linear kernel."""
 
 from __future__ import annotations
 

@@ -18,9 +18,6 @@ from sklearnex_uxl._backends.onedal.sycl.calling import products
 from sklearnex_uxl._operations.contract import Array, Declined, Kernel, Task
 from sklearnex_uxl._operations.svm import DualProblem, DualSolution, KernelFunction, SolverSettings
 
-# A GPU's largest work-group. The solver holds a row of kernel values for each of its members.
-_WORKING_SET = 1024
-
 
 def _sums(space: Workspace, rows: Array, kernel: KernelFunction, coefficients: Array) -> Array:
     """Each row's decision value, less the intercept."""
@@ -38,7 +35,8 @@ def _solve(
     space: Workspace, X: Array, kernel: KernelFunction, problem: DualProblem, settings: SolverSettings
 ) -> DualSolution:
     xp, count = space.xp, len(problem.samples)
-    space.require_room(8 * count * max(X.shape[1], min(count, _WORKING_SET)), "the SVM solver")
+    # It holds a row of kernel values for each member of a work-group.
+    space.require_room(8 * count * max(X.shape[1], min(count, dal.LARGEST_WORK_GROUP)), "the SVM solver")
     origin = space.doubles(shifting.middle(X[shifting.sample_rows(problem.samples)]))
     whole = space.whole(X)
     rows = (
