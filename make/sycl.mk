@@ -4,7 +4,7 @@
 ifeq ($(shell uname -m),x86_64)
 SHIM := $(CURDIR)/build/as_gpu.so
 # Each kernel is compiled on first use. With the cache, that is once for all three runs.
-ON_SYCL := OCL_ICD_FILENAMES="$(CURDIR)/.venv/lib/libintelocl.so" ONEAPI_DEVICE_SELECTOR=opencl:cpu \
+ON_SYCL := OCL_ICD_FILENAMES="$(CURDIR)/.venv/lib/libintelocl.so" \
 	SYCL_CACHE_PERSISTENT=1 SYCL_CACHE_DIR="$(CURDIR)/build/sycl-kernels"
 SYCL_EXTRA := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["sycl"], sep="\n")
 

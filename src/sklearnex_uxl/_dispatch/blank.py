@@ -15,6 +15,7 @@ from sklearnex_uxl._dispatch import registry
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL, Declined
 from sklearnex_uxl._operations.neighbours import require_finite
+from sklearnex_uxl._operations.queues import would_round
 from sklearnex_uxl._operations.resident import NeedsHost, Resident
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -101,7 +102,11 @@ def through_seam(call: Any, seam: Seam, args: tuple[Any, ...], kwargs: dict[str,
     def is_blank(value: Any) -> bool:
         return isinstance(value, np.ndarray) and value.__array_interface__ == blank.__array_interface__
 
-    if not any(map(is_blank, (*args, *kwargs.values()))):
-        raise NeedsHost
+    if not any(map(is_blank, values := (*args, *kwargs.values()))):
+        # L-BFGS converts float32. This can go when 1.9 is the oldest release that is supported.
+        copies = [value for value in values if isinstance(value, np.ndarray) and value.shape == X.shape]
+        if len(copies) != 1 or copies[0].any() or would_round(X.home.handle, copies[0].dtype):
+            raise NeedsHost
+        blank, X = call.state[__name__] = copies[0], X.astype(copies[0].dtype, copy=False)
     args, kwargs = _swapped(args, kwargs, is_blank, X)
     return seam.replacement(*args, **kwargs)
