@@ -20,7 +20,7 @@ QUERIES = X[:90] + 2**-7
 
 
 def cases(chosen=lambda case: True):
-    return pytest.mark.parametrize("case", filter(chosen, CASES), ids=lambda case: case.name)
+    return pytest.mark.parametrize("case", [*filter(chosen, CASES)], ids=lambda case: case.name)
 
 
 @cases()

@@ -27,7 +27,7 @@ IN_FLOAT32 = (
 
 
 def cases(chosen):
-    return pytest.mark.parametrize("case", filter(chosen, CASES), ids=lambda case: case.name)
+    return pytest.mark.parametrize("case", [*filter(chosen, CASES)], ids=lambda case: case.name)
 
 
 def test_the_device_says_so():

@@ -82,7 +82,7 @@ def stock_for(override: Override, original: Callable[..., Any]) -> Callable[...,
 def passed_on(
     override: Override,
     original: Callable[..., Any],
-    X: Blank | Resident,
+    X: Any,
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]:
