@@ -24,3 +24,4 @@ target_link_options(_host PRIVATE LINKER:--no-as-needed LINKER:--disable-new-dta
 target_link_libraries(_host PRIVATE ${libraries} Threads::Threads)
 set_target_properties(_host PROPERTIES INSTALL_RPATH "$ORIGIN/../../..;$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS _host LIBRARY DESTINATION onedal_bindings)
+include(device.cmake)

@@ -13,6 +13,7 @@ from sklearnex_uxl._dispatch.foreign import VISITED
 from sklearnex_uxl._dispatch.outline import task
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL, BadInput, Declined, Task
+from sklearnex_uxl._operations.queues import is_sycl
 from sklearnex_uxl._operations.resident import Home, NeedsHost, Resident
 
 logger = logging.getLogger("sklearnex_uxl")
@@ -33,6 +34,7 @@ class Call:
     backend = registry.STOCK  # until a kernel has run the main operation
     reason: str | None = None  # set once the rest of the call is left to stock
     bad_input = False
+    detour: str | None = None  # why it left the SYCL device that target_offload names
     assists = False  # another estimator's accelerated call made this one
     before: dict[str, Any] | None = None  # the estimator's attributes, while a fit may yet turn to stock
 
@@ -82,8 +84,10 @@ class Call:
             elif self.home is not None:
                 self.device = self.home.name
             insist = chosen.policy == "always"
-            self.candidates = registry.candidates(self.task, self.device, chosen.backend, insist=insist)
-            self.device = self.candidates[0].device
+            self.candidates = registry.candidates(
+                self.task, self.device, chosen.backend, insist=insist, pinned=self.is_pinned(chosen)
+            )
+            self.device, self.detour = self.candidates[0].device, self.candidates[0].detour
         except Declined as refusal:
             self.refuse(refusal)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -112,6 +116,8 @@ class Call:
             except Declined as refusal:
                 if candidate is last or isinstance(refusal, BadInput):
                     raise
+                if main and is_sycl(candidate.device):
+                    self.detour = f"{candidate.backend}: {refusal}"
             else:
                 if main:
                     self.backend = candidate.backend
@@ -129,19 +135,27 @@ class Call:
 
     def is_strict(self) -> bool:
         """`strict` is about the user's own call, not the estimators that it uses on the way."""
-        return settings.current().strict and not self.assists
+        chosen = settings.current()
+        return (chosen.strict or self.is_pinned(chosen)) and not self.assists
+
+    def is_pinned(self, chosen: settings.Settings) -> bool:
+        return not chosen.allow_fallback_to_host and self.estimator is not None and chosen.is_pinned()
 
     def strict_error(self) -> RuntimeError:
         record = self.record(0.0)
+        rule = "strict is set" if settings.current().strict else "allow_fallback_to_host is off"
         return RuntimeError(
-            f"strict is set, and {record.estimator}.{record.method} would run as stock: {self.reason}"
+            f"{rule}, and {record.estimator}.{record.method} would run as stock: {self.reason}"
         )
 
     def record(self, seconds: float) -> profile.Record:
         name = self.override.name if self.estimator is None else type(self.estimator).__name__
+        detour = getattr(VISITED.get(), "left_because", None) or self.detour
         if self.backend != registry.STOCK:
-            return profile.Record(name, self.override.method, self.backend, self.device, seconds, None)
+            detour = detour if self.device == registry.HOST else None
+            return profile.Record(name, self.override.method, self.backend, self.device, seconds, detour)
         reason = self.reason or "the call raised an error before it reached a kernel"
+        reason = f"{detour}; {reason}" if detour and reason not in detour else detour or reason
         return profile.Record(name, self.override.method, registry.STOCK, registry.HOST, seconds, reason)
 
 
@@ -188,7 +202,7 @@ def intercept(
     token = CURRENT_CALL.set(call)
     try:
         call.decide(args, kwargs)
-        if call.reason is not None and VISITED.get() is None and not settings.current().strict:
+        if call.reason is not None and VISITED.get() is None and not call.is_strict():
             return original(*args, **kwargs)  # the commonest case, with no frame to spare
         if call.reason is None and override.run is not None:
             result = _replace_method(call, override.run, args, kwargs)
@@ -211,6 +225,7 @@ def intercept(
         if nested:
             if outer.backend == registry.STOCK:
                 outer.backend, outer.reason = call.backend, call.reason
+                outer.device, outer.detour = call.device, call.detour
         elif started and (profile.OPEN or logger.isEnabledFor(logging.INFO)):
             record = call.record(perf_counter() - started)
             profile.publish(record)

@@ -17,6 +17,7 @@ import sklearn
 from sklearn.utils import get_tags
 
 from sklearnex_uxl._dispatch import registry, settings
+from sklearnex_uxl._operations import queues
 from sklearnex_uxl._operations.resident import Home, NeedsHost, Resident, is_foreign
 from sklearnex_uxl._stock import namespaces
 
@@ -48,7 +49,7 @@ def _carried(value: Any, home: Home) -> Any:
     if type(value) in (tuple, list):
         return type(value)(_carried(each, home) for each in value)
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and hasattr(home.xp, value.dtype.name):
-        return home.take_in(value)
+        return value if queues.would_round(home.handle, value.dtype) else home.take_in(value)
     return value
 
 
@@ -97,6 +98,8 @@ class _Visit:
         )
         # With no way back to the host, there is nothing for a small call to be slower than.
         changes = {} if self.chosen.allow_fallback_to_host or self.on_host else {"policy": "always"}
+        if isinstance(X, Resident) and queues.is_sycl(self.home.name):  # stock cannot read dpnp's arrays
+            changes = {"policy": "always"}
         with (
             _visiting(self.home),
             sklearn.config_context(array_api_dispatch=False),
@@ -147,6 +150,7 @@ def visit(
     if VISITED.get() is not None or getattr(X, "requires_grad", False):
         return attempt(estimator, args, kwargs)
     plan, why = _Visit(estimator, method, X, args, kwargs), "target_offload names another device"
+    queues.require_one_queue(X, (*args, *kwargs.values()))
     plan.require_one_home()
     if plan.may_stay():
         try:
@@ -160,4 +164,5 @@ def visit(
         raise RuntimeError(
             f"allow_fallback_to_host is off, and {method} would copy X from {plan.home.name}: {why}"
         )
+    plan.home.left_because = why if queues.is_sycl(plan.home.name) else None
     return plan.run(attempt, plan.home.hand_out(X))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from sklearnex_uxl._dispatch import foreign
+from sklearnex_uxl._dispatch import blank, foreign
 from sklearnex_uxl._dispatch.call import intercept, through_seam
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import CURRENT_CALL
@@ -103,7 +103,7 @@ def _visit(
         return (
             original(*args, **kwargs)
             if override.relays
-            else intercept(override, model, original, args, kwargs)
+            else intercept(override, model, blank.stock_for(override, original), args, kwargs)
         )
 
     return foreign.visit(attempt, estimator, override.method, X, args, kwargs)
@@ -162,8 +162,13 @@ class Site:
             for cls in type(estimator).__mro__:
                 if (override := parts.get(cls)) is not None:
                     X = args[1] if len(args) > 1 else kwargs.get("X")
-                    if type(X) is not ndarray and is_foreign(X):
-                        return _visit(override, estimator, original, X, args, kwargs)
+                    if type(X) is not ndarray:
+                        if is_foreign(X):
+                            return _visit(override, estimator, original, X, args, kwargs)
+                        if type(X) in blank.STAND_INS and not override.relays:
+                            return intercept(
+                                override, estimator, *blank.passed_on(override, original, X, args, kwargs)
+                            )
                     if override.relays:
                         break
                     return intercept(override, estimator, original, args, kwargs)
@@ -195,6 +200,8 @@ class Site:
             if call is not None and call.reason is None:
                 for seam in call.override.seams:
                     if seam in parts:
+                        if blank.is_lent(call):
+                            return blank.through_seam(call, seam, args, kwargs)
                         return through_seam(seam, original, args, kwargs)
             return original(*args, **kwargs)
 

@@ -64,6 +64,12 @@ def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:
     return as_floats(_validated(X, checked))
 
 
+def unconverted_matrix(model: Any, X: Any) -> Array:
+    """X for a fit, in any numeric dtype."""
+    with validating():
+        return _validated(X, validate_data(model, outline(X), ensure_all_finite=False))
+
+
 def training_pair(model: Any, X: Any, y: Any, **options: Any) -> tuple[Array, Array]:
     """X and y for a fit. `options` are those that stock's method gives to `validate_data`."""
     with validating():

@@ -11,10 +11,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
+from sklearnex_uxl._dispatch.blank import BlindOverride
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._dispatch.threads import blas_at_most
+from sklearnex_uxl._estimators.inputs import outline
 from sklearnex_uxl._estimators.least_squares import (
     check_class_scores,
     class_scores,
@@ -29,6 +31,7 @@ from sklearnex_uxl._operations.logistic import (
     logistic_curvature,
     logistic_loss,
 )
+from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import logistic as stock
 
 # Set by `python -m benchmarks.sweep -k Logistic`.
@@ -47,7 +50,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     if model.solver not in ("lbfgs", "newton-cg"):
         raise Declined(f"the {model.solver} solver is not supported")
     found = task("logistic_loss", X, weighted=sample_weight is not None or model.class_weight is not None)
-    return found if found.layout == "sparse" else found._replace(layout="C")
+    return found if found.layout in ("sparse", "resident") else found._replace(layout="C")
 
 
 def _check_search(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
@@ -59,7 +62,7 @@ class _Problem:
 
     def __init__(self, objective: Any, X: Array, y: Array, weights: Array | None) -> None:
         outputs = stock.outputs(objective)
-        if outputs is None or not (isinstance(X, np.ndarray) or issparse(X)):
+        if outputs is None or not (isinstance(X, np.ndarray | Resident) or issparse(X)):
             raise Declined("the objective is not the logistic loss of a host array")
         # A fold's copy of the data must be free to go before the next is made.
         self.objective, self.X, self.y, self.weights = objective, weakref.ref(X), y, weights
@@ -97,7 +100,7 @@ class _Problem:
 def _problem(objective: Any, X: Array, y: Array, weights: Array | None) -> _Problem:
     call = current_call()
     known = call.state.get("problem")
-    if known is None and X.size >= SMALLEST_THREADED and call.threads > 1:
+    if known is None and outline(X).size >= SMALLEST_THREADED and call.threads > 1:
         # L-BFGS wakes BLAS's threads, which then spin on the cores that the loss needs.
         call.cleanup.enter_context(blas_at_most(1))
     if not (known and known.objective is objective and known.X() is X and known.y is y):
@@ -177,7 +180,7 @@ _SEAMS = (
 )
 
 OVERRIDES = (
-    Override(LogisticRegression, "fit", _check_fit, seams=_SEAMS),
+    BlindOverride(LogisticRegression, "fit", _check_fit, seams=_SEAMS),
     Override(LogisticRegressionCV, "fit", _check_search, seams=_SEAMS),
     *(
         override

@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs, projection
+from sklearnex_uxl._estimators import inputs, projection, residents
 from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
@@ -226,7 +226,7 @@ def _score_samples(model: Any, X: Any) -> Array:
     factor = factor.astype(out.dtype, order="C")
     for rows in row_blocks(*matrix.shape):
         whitened = project(matrix[rows], model.mean_, factor, None)
-        out[rows] = constant - np.einsum("ij,ij->i", whitened, whitened) / 2
+        out[rows] = constant - residents.squared_lengths(whitened) / 2
     if not np.isfinite(out).all():
         raise NotFinite
     inputs.check_columns(model, X)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from sklearnex_uxl._operations.contract import Array, Declined
+from sklearnex_uxl._operations.queues import sycl_name
 
 _DLPACK_CPU = 1
 _DLPACK_NAMES = {2: "cuda", 10: "cuda", 13: "cuda", 14: "sycl"}  # PyTorch and CuPy call ROCm "cuda" too
@@ -36,6 +37,8 @@ def is_foreign(value: object) -> bool:
 class Home:
     """An array namespace and one of its devices."""
 
+    left_because: str | None = None  # why the call's X was copied from this SYCL device
+
     def __init__(self, xp: Any, handle: Any, name: str) -> None:
         self.xp, self.handle, self.name = xp, handle, name
 
@@ -44,6 +47,8 @@ class Home:
         import array_api_compat as compat
 
         xp, handle = compat.array_namespace(array), compat.device(array)
+        if hasattr(handle, "sycl_device"):
+            return cls(xp, handle, sycl_name(handle.sycl_device))
         try:
             kind, number = array.__dlpack_device__()
             if kind == _DLPACK_CPU:
@@ -74,8 +79,8 @@ class Home:
             return array.numpy(force=True)
         if hasattr(array, "get"):  # CuPy
             return array.get(order="A")
-        if hasattr(array, "asnumpy"):  # dpnp
-            return array.asnumpy()
+        if hasattr(array, "sycl_queue"):  # dpnp
+            return self.xp.asnumpy(array)
         if self.name != "cpu" and self.xp.__name__ == "array_api_strict":
             array = array.to_device(self.xp.Device("CPU_DEVICE"))
         return np.asarray(array)

@@ -32,6 +32,10 @@ def gamma(model: Any) -> float:
     return model._gamma
 
 
+def set_gamma(model: Any, value: float) -> None:
+    model._gamma = value
+
+
 def trained_on_sparse(model: Any) -> bool:
     return model._sparse
 

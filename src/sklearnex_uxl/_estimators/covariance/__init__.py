@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance, log_likelihood
-from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, residents
 from sklearnex_uxl._estimators.covariance.precision import finite, precision_root, pseudo_inverse
 from sklearnex_uxl._estimators.roots import require_room_for_scatter
 from sklearnex_uxl._operations.blocks import row_blocks
@@ -47,8 +46,7 @@ def _fit_with(estimate: Callable[[Any, Array, Any], tuple[Array, Array]]) -> Cal
     """`fit`, around a function of the model, X and its original dtype that gives the mean and covariance."""
 
     def fit(model: Any, X: Any, y: Any = None) -> Any:
-        with inputs.validating():
-            X = validate_data(model, X, ensure_all_finite=False)
+        X = inputs.unconverted_matrix(model, X)
         given, X = X.dtype, inputs.as_floats(X)
         with np.errstate(all="ignore"):
             mean, covariance = estimate(model, X, given)
@@ -163,7 +161,7 @@ def _mahalanobis(model: Any, X: Any) -> Array:
     out = np.empty(len(matrix))
     for rows in row_blocks(*matrix.shape):
         whitened = project(matrix[rows], model.location_, root, None)
-        out[rows] = np.einsum("ij,ij->i", whitened, whitened)
+        out[rows] = residents.squared_lengths(whitened)
     finite(out)
     inputs.check_columns(model, X)
     return out

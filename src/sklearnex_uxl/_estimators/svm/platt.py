@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from sklearnex_uxl._estimators.residents import rows_of
 from sklearnex_uxl._estimators.svm import duals
 from sklearnex_uxl._operations.contract import Array
 from sklearnex_uxl._operations.svm import Expansion, kernel_expansion
@@ -58,7 +59,7 @@ def calibrate(
             )
     for held, machine in zip(held_out, duals.solve(model, X, problems), strict=True):
         expansion = Expansion.single(X[machine.rows], machine.coefficients, machine.intercept)
-        values[held] = -kernel_expansion(X[rows[held]], duals.kernel_of(model), expansion)[:, 0]
+        values[held] = -kernel_expansion(rows_of(X, rows[held]), duals.kernel_of(model), expansion)[:, 0]
     return stock.fit_sigmoid(values, is_first)
 
 
