@@ -104,10 +104,12 @@ struct Linker {
   bool is_whole(Node node) const { return whole[node.id].load(std::memory_order_relaxed); }
 
   // Joins a core row to those certainly near it, and calls doubt(leaf, place, reduced) for those possibly so.
+  // It leaves out the nodes whose core rows all come after the place `last`.
   template <class Doubt>
-  void link(Node node, int32_t place, const double* x, double* scratch, bool inside, const Doubt& doubt) {
+  void link(Node node, int32_t place, int32_t last, const double* x, double* scratch, bool inside,
+            const Doubt& doubt) {
     const int32_t first = first_core[node.id];
-    if (first == kNone) return;
+    if (first > last) return;
     const bool was_whole = is_whole(node);
     if (was_whole && components.joined(first, place)) return;
     if (!inside) {
@@ -129,8 +131,8 @@ struct Linker {
       for (Index other = node.end - 1; !was_whole && now_whole && other > first; --other)
         now_whole = core[other] == kNone || components.joined(first, other);
     } else {
-      for (const Node child : {node.child(false), node.child(true)})
-        link(child, place, x, scratch, inside, doubt);
+      for (const Node child : {node.child(true), node.child(false)})
+        link(child, place, last, x, scratch, inside, doubt);
       for (const Node child : {node.child(false), node.child(true)}) {
         const int32_t other = first_core[child.id];
         now_whole = now_whole && (other == kNone || (is_whole(child) && components.joined(first, other)));
@@ -164,7 +166,7 @@ void follow(const Arrows& arrows, int64_t* labels, Index rows) {
 void label_core_rows(Team& team, Linker& linker, const bool* core, int64_t* labels) {
   const Tree& tree = linker.tree;
   std::vector<int32_t> places(tree.rows);
-  std::vector<char> in_doubt(tree.rows);
+  std::vector<std::atomic<bool>> in_doubt(tree.rows);
   for (Index place = 0; place < tree.rows; ++place) {
     places[tree.row_at(place)] = place;
     linker.core[place] = core[tree.row_at(place)] ? place : kNone;
@@ -172,24 +174,26 @@ void label_core_rows(Team& team, Linker& linker, const bool* core, int64_t* labe
   summarise(tree, tree.root(), linker.core, linker.first_core, lesser);
   for_each_row(team, tree, [&](Node, Index place, const double* x, double* scratch) {
     if (linker.core[place] == kNone) return;
-    linker.link(tree.root(), place, x, scratch, false, [&](Node, Index other, double) {
-      in_doubt[place] |= !linker.components.joined(place, other);
+    // A pair has one distance, so the later row of the two answers for both.
+    linker.link(tree.root(), place, place, x, scratch, false, [&](Node, Index other, double) {
+      if (!linker.components.joined(place, other)) in_doubt[place] = in_doubt[other] = true;
     });
   });
   linker.components.label(core, [&](Index row) { return places[row]; }, labels);
-  if (std::ranges::count(in_doubt, true) == 0) return;
+  if (std::ranges::none_of(in_doubt, [](bool doubted) { return doubted; })) return;
 
   Arrows arrows;
   std::mutex guard;
   for_each_row(team, tree, [&](Node, Index place, const double* x, double* scratch) {
     if (!in_doubt[place]) return;
     Arrows own;
-    linker.link(tree.root(), place, x, scratch, false, [&](Node leaf, Index other, double reduced) {
-      const std::pair arrow{labels[tree.row_at(place)], labels[tree.row_at(other)]};
-      if (arrow.first != arrow.second && !own.contains(arrow) &&
-          linker.radius.finds(reduced, tree.span(leaf, x)))
-        own.insert(arrow);
-    });
+    linker.link(tree.root(), place, tree.rows - 1, x, scratch, false,
+                [&](Node leaf, Index other, double reduced) {
+                  const std::pair arrow{labels[tree.row_at(place)], labels[tree.row_at(other)]};
+                  if (arrow.first != arrow.second && !own.contains(arrow) &&
+                      linker.radius.finds(reduced, tree.span(leaf, x)))
+                    own.insert(arrow);
+                });
     const std::lock_guard lock(guard);
     arrows.merge(own);
   });
