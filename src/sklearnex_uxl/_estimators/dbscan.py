@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import DBSCAN
-from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, validators
 from sklearnex_uxl._estimators.neighbours import space
 from sklearnex_uxl._operations import sphere
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
@@ -83,7 +82,7 @@ def _core_rows(
 
 def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     with inputs.validating():
-        X = validate_data(model, X, ensure_all_finite=False)
+        X = validators.training_matrix(model, X)
         weights = None if sample_weight is None else check_sample_weight(sample_weight, X)
     brute, (p, cosine) = _plan(model, *X.shape)
     points, radius, tree = space.as_points(X), float(model.eps), None

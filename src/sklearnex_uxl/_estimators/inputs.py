@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_random_state
 
 from sklearnex_uxl._dispatch.call import current_call
+from sklearnex_uxl._estimators import validators
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined
 from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock.validation import check_sample_weight
@@ -43,10 +43,7 @@ def _validated(X: Any, checked: Array) -> Array:
 def _unconverted(X: Any, **options: Any) -> dict[str, Any]:
     """A validator's options, less those that would make it fill in an outline."""
     dropped = ("dtype", "order") if isinstance(X, Resident) else ()
-    return {
-        **{key: value for key, value in options.items() if key not in dropped},
-        "ensure_all_finite": False,
-    }
+    return {key: value for key, value in options.items() if key not in dropped}
 
 
 def as_floats(X: Array) -> Array:
@@ -54,20 +51,22 @@ def as_floats(X: Array) -> Array:
     if X.dtype.kind not in "iub" and X.dtype.type is not np.float64 and X.dtype != np.float32:
         raise Declined(f"data of type {X.dtype} is not supported")
     dtype = np.float32 if X.dtype == np.float32 else np.float64
+    if type(X) is np.ndarray and X.dtype == dtype and X.flags.aligned:
+        return X
     return X.astype(dtype, copy=False) if isinstance(X, Resident) else np.require(X, dtype, ("A", "E"))
 
 
 def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:
     """X for a fit, which also sets the model's feature count and names."""
     with validating():
-        checked = validate_data(model, outline(X), **_unconverted(X, dtype=FLOATS, order=order))
+        checked = validators.training_matrix(model, outline(X), **_unconverted(X, dtype=FLOATS, order=order))
     return as_floats(_validated(X, checked))
 
 
 def training_pair(model: Any, X: Any, y: Any, **options: Any) -> tuple[Array, Array]:
     """X and y for a fit. `options` are those that stock's method gives to `validate_data`."""
     with validating():
-        checked, y = validate_data(model, outline(X), y, **_unconverted(X, **options))
+        checked, y = validators.training_pair(model, outline(X), y, **_unconverted(X, **options))
     return as_floats(_validated(X, checked)), y
 
 
@@ -88,7 +87,7 @@ def query_matrix(X: Any, columns: int, dtype: Any = FLOATS, beside: Any = np.flo
     Where `dtype` lets integers through, they become what arithmetic with the dtype `beside` makes them.
     """
     with validating():
-        X = _validated(X, check_array(outline(X), **_unconverted(X, dtype=dtype)))
+        X = _validated(X, validators.matrix(outline(X), **_unconverted(X, dtype=dtype)))
     if X.shape[1] != columns:
         raise BadInput("X has the wrong number of columns")
     return as_floats(
@@ -100,7 +99,7 @@ def query_matrix(X: Any, columns: int, dtype: Any = FLOATS, beside: Any = np.flo
 
 def check_columns(model: Any, X: Any) -> None:
     """Stock's warnings and errors about the names and number of the columns of the caller's X."""
-    validate_data(model, outline(X), reset=False, skip_check_array=True)
+    validators.columns(model, outline(X))
 
 
 def fitted_array(model: Any, name: str, *shape: int | None) -> Array:

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.kmeans import (
     ClusterSums,
@@ -31,8 +31,6 @@ from sklearnex_uxl._stock import kmeans as stock
 SMALLEST_FIT = 1_000  # values of X
 WIDE = 200  # columns, above which a fit needs FEWEST_WIDE_ROWS
 FEWEST_WIDE_ROWS = 500
-FEWEST_QUERY_ROWS = 2_000
-SMALLEST_QUERY = 100_000  # rows * (columns + clusters)
 
 
 class _Data(NamedTuple):
@@ -145,12 +143,8 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
 
 
 def _check_query(model: Any, X: Any, operation: str) -> Task:
-    rows, columns = shape_of(X)
-    worth(rows >= FEWEST_QUERY_ROWS)
-    worth(
-        rows * (columns + len(inputs.fitted_array(model, "cluster_centers_", None, columns)))
-        >= SMALLEST_QUERY
-    )
+    rows, columns = queries.shape_worth_a_query(X)
+    queries.worth_preparing(rows, inputs.fitted_array(model, "cluster_centers_", None, columns).size)
     return task(operation, X)
 
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs, projection
+from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
@@ -126,9 +126,8 @@ def count_outputs(model: Any, columns: int) -> int:
 
 def check_linear_map(model: Any, X: Any) -> Task:
     """The check for any method that is little more than `linear_map`."""
-    rows, columns = shape_of(X)
-    worth(rows >= projection.FEWEST_ROWS)
-    return projection.projection_task(X, count_outputs(model, columns))
+    _, columns = queries.shape_worth_a_query(X)
+    return queries.projection_task(X, count_outputs(model, columns))
 
 
 def linear_map(model: Any, X: Any) -> Array:

@@ -15,6 +15,7 @@ from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._dispatch.threads import blas_at_most
+from sklearnex_uxl._estimators import queries
 from sklearnex_uxl._estimators.least_squares import (
     check_class_scores,
     class_scores,
@@ -35,8 +36,6 @@ from sklearnex_uxl._stock import logistic as stock
 FEWEST_ROWS = 100
 ENTRIES_PER_COLUMN = 2  # of a sparse X
 SMALLEST_THREADED = 20_000  # values of X
-_LINK_COST = 50  # a row's probabilities cost stock about as much as this many columns
-SMALLEST_PROBABILITIES = 120_000  # rows * (columns + _LINK_COST)
 
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
@@ -155,9 +154,9 @@ def _predict(model: Any, X: Any) -> Array:
 
 
 def _check_probabilities(model: Any, X: Any) -> Task:
-    rows, columns = shape_of(X)
-    worth(rows * (columns + _LINK_COST) >= SMALLEST_PROBABILITIES)
+    rows, columns = queries.shape_worth_a_query(X)
     found = task("project", X, outputs=count_outputs(model, columns))
+    queries.worth_preparing(rows, columns * found.traits["outputs"])
     classes = model.classes_.shape[0]
     if not stock.has_default_link(model) or found.traits["outputs"] != (classes if classes > 2 else 1):
         raise Declined("the probabilities are neither one sigmoid nor a softmax over the classes")

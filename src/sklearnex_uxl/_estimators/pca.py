@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs, projection
+from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
@@ -25,6 +25,9 @@ SMALLEST_FIT = 100_000
 SMALLEST_SCORING = 200_000
 ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
+
+# Above this reciprocal condition number, the scatter's eigenvalues have the digits that an SVD would give.
+_EIGENVALUE_CONDITION = {"float32": 1e-8, "float64": 1e-4}
 
 
 class Spectrum(NamedTuple):
@@ -113,6 +116,8 @@ def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
         spectrum = by_eigenvalues(found.scatter, wanted)
     elif solver == "randomized":
         spectrum = _by_sketch(model, X, found, wanted or most, with_scorers)
+    elif cholesky(found.scatter)[1] > _EIGENVALUE_CONDITION[X.dtype.name]:
+        spectrum = by_eigenvalues(found.scatter, None)
     else:
         _, values, directions = linalg.svd(square_root(X, None, None, found, True).matrix, check_finite=False)
         spectrum = Spectrum(values[:most] ** 2, directions[:most])
@@ -178,11 +183,10 @@ def _components(model: Any, columns: int | None) -> Array:
 
 
 def check_transform(model: Any, X: Any) -> Task:
-    rows, columns = shape_of(X)
-    worth(rows >= projection.FEWEST_ROWS)
+    _, columns = queries.shape_worth_a_query(X)
     # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
     inputs.fitted_array(model, "mean_", columns)
-    return projection.projection_task(X, len(inputs.fitted_array(model, "components_", None, columns)))
+    return queries.projection_task(X, len(inputs.fitted_array(model, "components_", None, columns)))
 
 
 def transform(model: Any, X: Any) -> Array:
@@ -192,8 +196,8 @@ def transform(model: Any, X: Any) -> Array:
 
 
 def check_inverse(model: Any, X: Any) -> Task:
-    worth(shape_of(X)[0] >= projection.FEWEST_ROWS)
-    return projection.projection_task(X, _components(model, None).shape[1])
+    queries.shape_worth_a_query(X)
+    return queries.projection_task(X, _components(model, None).shape[1])
 
 
 def inverse_transform(model: Any, X: Any) -> Array:

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
-from sklearn.utils import check_array
 from sklearn.utils.validation import FLOAT_DTYPES, validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
-from sklearnex_uxl._estimators import inputs, running
+from sklearnex_uxl._estimators import inputs, queries, running, validators
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import column_moments
 from sklearnex_uxl._operations.scaling import column_extremes, rescale
@@ -21,17 +20,15 @@ from sklearnex_uxl._stock import scalers as stock
 # Set by `python -m benchmarks.sweep -k Scaler`. All but the last count values of X.
 SMALLEST_STANDARD_FIT = 50_000
 SMALLEST_RANGE_FIT = 50_000
-SMALLEST_QUERY = 100_000
 FEWEST_ROWS = 200
 
 _UNBOUNDED = (-np.inf, np.inf)
 
 
-def _worth(X: Any, smallest: int) -> int:
+def _worth(X: Any, smallest: int) -> None:
     rows, columns = shape_of(X)
     worth(rows * columns >= smallest)
     worth(rows >= FEWEST_ROWS, "with so few rows, the work for each column outweighs the pass over X")
-    return columns
 
 
 def _require_a_step(model: Any) -> None:
@@ -65,7 +62,7 @@ def _extremes(model: Any, X: Any, *kept: str) -> tuple[Array, Array, list[Array]
     """Count a batch, and return its extremes and the attributes `kept` from earlier batches, if any."""
     first = not hasattr(model, "n_samples_seen_")
     with inputs.validating():
-        matrix = inputs.as_floats(check_array(X, dtype=FLOAT_DTYPES, ensure_all_finite=False))
+        matrix = inputs.as_floats(validators.matrix(X, FLOAT_DTYPES))
     earlier = [] if first else [inputs.fitted_array(model, name, matrix.shape[1]) for name in kept]
     found = column_extremes(matrix)
     if not (np.isfinite(found.lowest).all() and np.isfinite(found.highest).all()):
@@ -134,7 +131,7 @@ def _transform_override(subject: type, method: str, map_of: Callable[[Any], _Map
     forward = method == "transform"
 
     def check(model: Any, X: Any, copy: Any = None) -> Task:
-        columns = _worth(X, SMALLEST_QUERY)
+        _, columns = queries.shape_worth_a_query(X)
         steps = map_of(model)
         inputs.fitted_array(model, steps.scale or "mean_", columns)
         if copy is not None and subject is not StandardScaler:
@@ -145,7 +142,7 @@ def _transform_override(subject: type, method: str, map_of: Callable[[Any], _Map
         steps, copy = map_of(model), model.copy if copy is None else copy
         divide = steps.divide == forward
         with inputs.validating():
-            checked = check_array(X, dtype=FLOAT_DTYPES, force_writeable=not copy, ensure_all_finite=False)
+            checked = validators.matrix(X, FLOAT_DTYPES, force_writeable=not copy)
             low, high = (float(checked.dtype.type(end)) for end in (steps.bounds if forward else _UNBOUNDED))
         matrix = inputs.as_floats(checked)
         if not (low <= high and (copy or matrix is checked)):

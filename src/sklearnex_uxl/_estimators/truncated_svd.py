@@ -20,7 +20,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import cholesky, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import column_moments, moments, project
@@ -28,7 +28,7 @@ from sklearnex_uxl._operations.sparse_products import sparse_gram_product, spars
 
 # Set by `python -m benchmarks.sweep -k TruncatedSVD`. The first two count the stored values of X.
 SMALLEST_FIT = 50_000
-SMALLEST_QUERY = 100_000
+SMALLEST_SPARSE_QUERY = 100_000
 ROWS_PER_COLUMN = 10
 COLUMNS_PER_PRODUCT = {"float32": 5, "float64": 10}  # for each column of the sketch, in each iteration
 SPARSE_QUERY_VALUES = 10  # for each row, and for each column
@@ -154,11 +154,14 @@ def _fit_transform(model: Any, X: Any, y: Any = None) -> Array:
 
 
 def _check_transform(model: Any, X: Any) -> Task:
-    rows, columns = shape_of(X, sparse=True)
-    worth((X.nnz if issparse(X) else rows * columns) >= SMALLEST_QUERY)
-    outputs = len(inputs.fitted_array(model, "components_", None, columns))
     if not issparse(X):
+        rows, columns = queries.shape_worth_a_query(X)
+        outputs = len(inputs.fitted_array(model, "components_", None, columns))
+        queries.worth_preparing(rows, columns * outputs)
         return task("project", X, outputs=outputs)
+    rows, columns = shape_of(X, sparse=True)
+    worth(X.nnz >= SMALLEST_SPARSE_QUERY)
+    inputs.fitted_array(model, "components_", None, columns)
     worth(X.format == "csr", "only CSR input gains")
     worth(X.nnz >= SPARSE_QUERY_VALUES * max(rows, columns), "X has too few values for each row or column")
     return task("sparse_product", X)

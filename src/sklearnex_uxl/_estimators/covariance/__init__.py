@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.covariance.precision import finite, precision_root, pseudo_inverse
 from sklearnex_uxl._estimators.roots import require_room_for_scatter
 from sklearnex_uxl._operations.blocks import row_blocks
@@ -151,7 +151,7 @@ def _score(model: Any, X_test: Any, y: Any = None) -> Any:
 
 def _check_mahalanobis(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * columns * columns >= SMALLEST_DISTANCES)
+    worth(rows * columns * columns >= SMALLEST_DISTANCES or rows >= queries.FEWEST_ROWS)
     worth(2 * rows >= columns, _FEW_ROWS)
     inputs.fitted_array(model, "location_", columns)
     return task("project", X, outputs=columns)

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, queries, validators
 from sklearnex_uxl._estimators.mixture import parameters
 from sklearnex_uxl._estimators.mixture.parameters import Parameters
 from sklearnex_uxl._estimators.mixture.starts import start
@@ -27,10 +27,9 @@ from sklearnex_uxl._operations.mixture import (
 from sklearnex_uxl._operations.moments import Moments, moments
 from sklearnex_uxl._stock import mixture as stock
 
-# Set by `python -m benchmarks.sweep -k GaussianMixture`. The first two count rows * (columns + components).
-SMALLEST_FIT = 2_000
-SMALLEST_QUERY = 10_000
-FEWEST_ROWS = 500
+# Set by `python -m benchmarks.sweep -k GaussianMixture`.
+FEWEST_FIT_ROWS = 500
+FEW_COLUMNS = 30  # up to which any batch repays the parameters
 ROWS_PER_COLUMN = {"full": 3, "tied": 3, "diag": 0.5, "spherical": 0.5}
 # With diagonal covariances stock's matrix products win once components and columns are both many. This
 # bounds components * columns / (10 * components + columns), for a float64 prediction.
@@ -47,12 +46,11 @@ class _Run(NamedTuple):
     converged: bool
 
 
-def _task(operation: str, model: Any, X: Any, smallest: int, effort: float) -> Task:
+def _task(operation: str, model: Any, X: Any, effort: float) -> Task:
     """`effort` is the arithmetic for each row, column and component, where a prediction's is one."""
     (rows, columns), count = shape_of(X), int(model.n_components)
-    worth(rows * (columns + count) >= smallest and rows >= FEWEST_ROWS)
     worth(
-        rows >= ROWS_PER_COLUMN[model.covariance_type] * columns,
+        columns <= FEW_COLUMNS or rows >= ROWS_PER_COLUMN[model.covariance_type] * columns,
         "with so few rows, the parameters are most of the work",
     )
     found = task(operation, X)
@@ -66,8 +64,9 @@ def _task(operation: str, model: Any, X: Any, smallest: int, effort: float) -> T
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    worth(shape_of(X)[0] >= FEWEST_FIT_ROWS)
     # From a random start every component has a share of every row.
-    found = _task("mixture_moments", model, X, SMALLEST_FIT, 5 if model.init_params == "random" else 1.5)
+    found = _task("mixture_moments", model, X, 5 if model.init_params == "random" else 1.5)
     if found.rows < max(model.n_components, 2):
         raise BadInput("there are too few rows")
     if not model.max_iter:
@@ -154,14 +153,15 @@ def _fit_predict(model: Any, X: Any, y: Any = None) -> Array:
 
 def _query_override(method: str, operation: Any, serves: tuple[str, ...] = ()) -> Override:
     def check(model: Any, X: Any) -> Task:
-        found = _task(operation.__name__, model, X, SMALLEST_QUERY, 1)
+        queries.shape_worth_a_query(X)
+        found = _task(operation.__name__, model, X, 1)
         parameters.fitted(model, found.columns)
         return found
 
     def run(model: Any, X: Any) -> Array:
         kind = model.covariance_type
         with inputs.validating():
-            matrix = check_array(X, ensure_all_finite=False)
+            matrix = validators.matrix(X)
         if stock.spoils_integers(kind, matrix.dtype):
             raise Declined("stock computes this in the integer type of X")
         found = parameters.fitted(model, matrix.shape[1])

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KDTree
-from sklearn.utils import check_array
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators import inputs, validators
 from sklearnex_uxl._estimators.neighbours import space
 from sklearnex_uxl._operations import neighbours as operations
 from sklearnex_uxl._operations import sphere
@@ -87,7 +86,7 @@ def check_within(model: Any, X: Any = None) -> Task:
 
 def _validated(X: Any) -> Array:
     with inputs.validating():
-        return check_array(X, order="C", ensure_all_finite=False)
+        return validators.matrix(X, order="C")
 
 
 def finite_points(X: Array) -> Array:
