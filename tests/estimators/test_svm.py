@@ -1,5 +1,3 @@
-import platform
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -50,9 +48,6 @@ def assert_as_stock(model, X, y, sample_weight=None):
         assert_same(outputs(model, X), expected, 1e-4)
 
 
-@pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="elsewhere stock's libsvm fuses its multiplications"
-)
 @given(kind=st.sampled_from([SVC, SVR]), kernel=st.sampled_from(KERNELS), seed=st.integers(0, 999))
 def test_the_c_formulations_take_libsvms_own_steps(kind, kernel, seed):
     X, y = problem(kind, seed=seed)

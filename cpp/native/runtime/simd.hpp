@@ -18,6 +18,8 @@
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #include <immintrin.h>
 #pragma GCC diagnostic pop
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define UXL_INLINE inline __attribute__((always_inline))
@@ -77,6 +79,8 @@ UXL_INLINE Vec<T> load_as(const S* from) {
     return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(from));
 #elif defined(__AVX2__)
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#elif defined(__aarch64__)
+    return vcvt_f64_f32(vld1_f32(from));
 #endif
   }
   typename VectorOf<S, kLanes<T>>::type narrow;
@@ -126,6 +130,11 @@ UXL_INLINE unsigned lanes_at_least(V a, V b) {
     return _mm_movemask_pd(V(a >= b));
   else
     return _mm_movemask_ps(V(a >= b));
+#elif defined(__aarch64__)
+  if constexpr (kDouble)
+    return unsigned(vaddvq_u64(vcgeq_f64(a, b) & uint64x2_t{1, 2}));
+  else
+    return vaddvq_u32(vcgeq_f32(a, b) & uint32x4_t{1, 2, 4, 8});
 #else
   const auto holds = a >= b;
   unsigned bits = 0;

@@ -23,6 +23,20 @@ struct Best {
 // Stands in for the curvature along a direction in which the kernel is not positive.
 constexpr double kFlattest = 1e-12;
 
+// a * b + c, rounded as in libsvm's gradient: scikit-learn's builds for Arm fuse it in their C++, though
+// not in their C.
+template <class V>
+UXL_INLINE V multiply_add(V a, double b, V c) {
+#if defined(__aarch64__)
+  if constexpr (std::is_same_v<V, double>)
+    return std::fma(a, b, c);
+  else
+    return vfmaq_n_f64(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
 struct Side {
   static constexpr Index kStep = kLanes<double>;
 
@@ -49,8 +63,8 @@ struct Side {
     for (Index t = 0, end = count, offset = first_column; t < end; t += kStep) {
       Vec<double> value = load(pulls + t);
       if constexpr (kUpdate) {
-        value -=
-            load_as<double>(row_i + offset + t) * change_i + load_as<double>(row_j + offset + t) * change_j;
+        value -= multiply_add(load_as<double>(row_i + offset + t), change_i,
+                              load_as<double>(row_j + offset + t) * change_j);
         store(pulls + t, value);
       }
       if (const unsigned hits = lanes_at_least(value - load_as<double>(penalties + t), bar)) [[unlikely]] {

@@ -256,7 +256,8 @@ class Solver {
         kernel_.compute(rows_of(batch), rows.data());
         for (size_t k = 0; k < batch.size(); ++k) {
           const double change = coefficient(batch[k]) - known_coefficients_[batch[k]];
-          for (size_t c = 0; c < stale.size(); ++c) totals[c] += change * rows[k][c];
+          for (size_t c = 0; c < stale.size(); ++c)
+            totals[c] = multiply_add<double>(rows[k][c], change, totals[c]);
         }
       }
     }
