@@ -50,7 +50,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
         raise Declined("on wide data the covariance matrix saves no work")
     worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
     found, products = (
-        task("moments", X, plain=False),
+        task("moments", X, plain=False, stock="copies"),
         (int(model.n_components) + int(model.n_oversamples)) * (int(model.n_iter) + 1),
     )
     worth(

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from sklearnex_uxl._backends.folder import FolderBackend
 from sklearnex_uxl._backends.native import library
+from sklearnex_uxl._operations.contract import Declined
 
 
 class NativeBackend(FolderBackend):
     priority = 10
 
     def __init__(self) -> None:
+        if library.is_left_out():
+            raise Declined("this is a pure-Python install, which has no compiled kernels")
         library.kernels()
 
     def describe(self) -> str:

@@ -16,6 +16,17 @@ from sklearnex_uxl._operations.contract import Array
 WIDTH_VARIABLE = "_SKLEARNEX_UXL_WIDTH"
 
 
+@functools.cache
+def is_left_out() -> bool:
+    """Whether this installation was made without the kernels, as opposed to having lost them."""
+    if importlib.util.find_spec(f"{__package__}._cpu") is not None:
+        return False
+    from importlib import metadata
+
+    found = metadata.distributions(name="sklearnex-uxl")
+    return any("Root-Is-Purelib: true" in (each.read_text("WHEEL") or "") for each in found)
+
+
 def widths() -> list[str]:
     """The builds that are installed and that this CPU runs, widest first."""
     if importlib.util.find_spec(f"{__package__}._cpu") is None:
