@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sklearnex_uxl import _autoload as autoload
-from sklearnex_uxl._dispatch import catalogue, patching, settings
+from sklearnex_uxl._dispatch import catalogue, patching, peer, settings
 from sklearnex_uxl._plugin import inheritance
 from sklearnex_uxl._plugin import workers as workers  # registers itself as a companion of the patch
+
+patching.COMPANIONS[peer.PACKAGE] = peer.watch
 
 
 def patch_sklearn(
@@ -30,6 +32,11 @@ def patch_sklearn(
         Turn auto-loading on for this environment too. Raises ``OSError`` if that is read-only.
     preview : bool, default=False
         Accepted for programs written against scikit-learn-intelex. It changes nothing.
+
+    Warns
+    -----
+    RuntimeWarning
+        If scikit-learn-intelex has patched scikit-learn. This process is then left as it is.
     """
     names = catalogue.resolve(name)
     settings.read_environment()
@@ -38,6 +45,8 @@ def patch_sklearn(
 
         switch.turn(names, True)
     autoload.load()
+    if peer.is_in_the_way():
+        return
     changes = not patching.active().issuperset(names)
     patching.set_patched(names, True)
     inheritance.export()
@@ -91,5 +100,5 @@ def is_patched_instance(obj: object) -> bool:
 def accelerated() -> Iterator[None]:
     """Accelerate scikit-learn until the block ends, and then leave it as it was before."""
     settings.read_environment()
-    with patching.holding(catalogue.NAMES):
+    with patching.holding(() if peer.is_in_the_way() else catalogue.NAMES):
         yield
