@@ -19,6 +19,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=500)
+settings.register_profile("emulated", settings.get_profile("seeded"), max_examples=4)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # A shell starts a background job with Ctrl-C ignored, and the tests that send it would then never end.
@@ -28,11 +29,23 @@ for variable in [name for name in os.environ if name.startswith("SKLEARNEX_UXL")
     del os.environ[variable]
 
 
+def _why_no_onedal():
+    import onedal_bindings
+
+    try:
+        onedal_bindings.version()
+    except onedal_bindings.OneDALUnavailable as reason:
+        return str(reason)
+
+
 def pytest_collection_modifyitems(items):
     """Only the architecture excuses oneDAL: on x86-64 its tests run, and fail if it is missing."""
     if platform.machine() == "x86_64":
         return
+    no_onedal = _why_no_onedal()
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        if item.get_closest_marker("onedal") or parameters.get("backend") == "onedal":
-            item.add_marker(pytest.mark.skip(f"no oneDAL wheel exists for {platform.machine()}"))
+        if marker := item.get_closest_marker("x86_64"):
+            item.add_marker(pytest.mark.skip(f"{marker.args[0]} exists only for x86-64"))
+        elif no_onedal and (item.get_closest_marker("onedal") or parameters.get("backend") == "onedal"):
+            item.add_marker(pytest.mark.skip(no_onedal))

@@ -14,7 +14,7 @@ if(NOT SKLEARNEX_UXL_WIDTHS)
 endif()
 
 set(destination sklearnex_uxl/_backends/native)
-nanobind_add_module(_cpu NB_STATIC cpu.cpp)
+nanobind_add_module(_cpu STABLE_ABI NB_STATIC cpu.cpp)
 install(TARGETS _cpu LIBRARY DESTINATION ${destination})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -23,8 +23,12 @@ file(GLOB strict_sources CONFIGURE_DEPENDS */*_strict.cpp)
 set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 foreach(width ${SKLEARNEX_UXL_WIDTHS})
+  if(NOT width IN_LIST default_widths)
+    list(JOIN default_widths ", " valid)
+    message(FATAL_ERROR "SKLEARNEX_UXL_WIDTHS holds ${width}, but ${CMAKE_SYSTEM_PROCESSOR} has only: ${valid}")
+  endif()
   set(module _kernels_${width})
-  nanobind_add_module(${module} NB_STATIC NOMINSIZE NB_DOMAIN ${module} ${sources})
+  nanobind_add_module(${module} STABLE_ABI NB_STATIC NOMINSIZE NB_DOMAIN ${module} ${sources})
   target_include_directories(${module} PRIVATE .)
   target_compile_definitions(${module} PRIVATE KERNELS_MODULE=${module})
   target_compile_options(${module} PRIVATE -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno

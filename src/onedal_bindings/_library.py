@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from onedal_bindings import _host
 
 _EXTENSION = "onedal_bindings._host"
+_AT_HWCAP, _HWCAP_SVE = 16, 1 << 22  # of Linux on aarch64
 # In load order. The other two share symbols with oneDAL's SYCL libraries, and must stay local.
 _LIBRARIES = [
     ("tbb", "libtbb", os.RTLD_LOCAL),
@@ -55,18 +56,39 @@ def _preload(module: str) -> None:
             raise ImportError(os.fsdecode(libc.dlerror()))
 
 
+def _has_sve() -> bool:
+    """By the kernel's word to this process, since an emulator may show the host's /proc/cpuinfo."""
+    getauxval = ctypes.CDLL(None).getauxval
+    getauxval.argtypes, getauxval.restype = [ctypes.c_ulong], ctypes.c_ulong
+    return bool(getauxval(_AT_HWCAP) & _HWCAP_SVE)
+
+
+def _load(module: str) -> None:
+    try:
+        importlib.import_module(_EXTENSION)
+    except ImportError as error:
+        if platform.machine() != "x86_64":  # there are no wheels to look in
+            raise
+        try:
+            _preload(module)
+        except ImportError as second:
+            raise ImportError(f"{second} ({error})") from None
+        importlib.import_module(_EXTENSION)
+
+
 @functools.cache
 def _failure() -> str | None:
     if (spec := importlib.util.find_spec(_EXTENSION)) is None:
         if platform.machine() != "x86_64":
-            return f"no oneDAL wheel exists for {platform.machine()}"
+            return (
+                f"no oneDAL wheel exists for {platform.machine()}, and this package was built without oneDAL"
+            )
         return "this package was built without oneDAL"
+    # All of oneDAL for Arm is compiled for SVE, so any of its code may end the process.
+    if platform.machine() == "aarch64" and not _has_sve():
+        return "oneDAL for Arm needs SVE, which this CPU lacks"
     try:
-        try:
-            importlib.import_module(_EXTENSION)
-        except ImportError:
-            _preload(str(spec.origin))
-            importlib.import_module(_EXTENSION)
+        _load(str(spec.origin))
     except (ImportError, OSError) as error:
         return f"oneDAL cannot be loaded: {error}"
     return None
@@ -94,4 +116,6 @@ def version() -> tuple[int, int, int]:
 
 def instruction_set() -> str:
     """The kernels that oneDAL chose for this CPU: ``avx512``, ``avx2``, ``sve`` or ``baseline``."""
-    return extension().instruction_set()
+    reported = extension().instruction_set()
+    # oneDAL for Arm has only SVE kernels, but reports that it uses none.
+    return "sve" if platform.machine() == "aarch64" else reported

@@ -10,7 +10,7 @@ import pytest
 import onedal_bindings as dal
 from tests.samples import blobs, weights
 
-pytestmark = pytest.mark.onedal
+pytestmark = [pytest.mark.onedal, pytest.mark.x86_64("daal4py")]
 PEER = os.environ.get("PEER_PYTHON") or Path(__file__).parents[2] / ".peer/bin/python"
 
 
