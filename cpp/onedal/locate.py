@@ -15,7 +15,7 @@ OLDEST = (2026, 2)
 SUFFIX = ".so.4"
 LIBRARY_FOLDERS = ("lib", "lib64", "lib/intel64", "lib/arm", "lib/intel64/gcc4.8")
 ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
-# From the installed module: the lib folder of its prefix, and that of a --target.
+# From the installed module: the lib folder of its prefix, and that of uv's --target.
 BESIDE_THE_PACKAGE = ["$ORIGIN/../../..", "$ORIGIN/../lib"]
 
 

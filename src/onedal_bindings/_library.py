@@ -36,13 +36,15 @@ def _preload(module: str) -> None:
     libc = ctypes.CDLL(None)
     libc.dlopen.restype, libc.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
     for distribution, library, scope in _LIBRARIES:
-        try:
-            files = metadata.files(distribution) or []
-        except metadata.PackageNotFoundError:
-            raise ImportError(f"the {distribution} package is not installed") from None
+        if not (installed := list(metadata.distributions(name=distribution))):
+            raise ImportError(f"the {distribution} package is not installed")
+        files = [file for each in installed for file in each.files or ()]
         paths = [file.locate() for file in files if re.fullmatch(rf"{library}\.so\.\d+", file.name)]
-        if not paths:
-            raise ImportError(f"the {distribution} package holds no {library}")
+        if not (paths := [path for path in paths if os.path.exists(str(path))]):
+            raise ImportError(
+                f"the {distribution} package has lost {library}, as happens with pip install --target. "
+                "Install daal without --target too"
+            )
         # ctypes itself would bind every symbol at once, and these libraries need each other's.
         if not libc.dlopen(os.fsencode(str(paths[0])), os.RTLD_LAZY | scope):
             raise ImportError(os.fsdecode(libc.dlerror()))

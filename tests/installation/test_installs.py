@@ -57,12 +57,17 @@ def test_a_target_folder_with_onedal_in_it_or_elsewhere(workshop, new_environmen
     environment, together, apart = new_environment(), tmp_path / "together", tmp_path / "apart"
     project = tomllib.loads((workshop.source / "pyproject.toml").read_text())["project"]
     onedal = [each for each in project["dependencies"] if each.startswith("daal")]
-    # All dependencies would be fetched again, so these name the ones that have compiled libraries to find.
-    environment.install(
-        "--target", together, "--no-deps", workshop.wheel, *onedal, *["tbb"] * len(BACKENDS[1:])
-    )
-    assert environment.main_job(PYTHONPATH=str(together)).parent == together
+    # All dependencies would be fetched again, so this names only those that have libraries to find.
+    libraries = [*onedal, *(["tbb"] if "onedal" in BACKENDS else [])]
+    command = (*UV, "pip", "install", "--python", environment.executable, "--no-deps", "--target")
+    environment.run(*command, tmp_path / "by_uv", workshop.wheel, *libraries)
+    assert environment.main_job(PYTHONPATH=str(tmp_path / "by_uv")).parent == tmp_path / "by_uv"
+
+    # pip drops the libraries of wheels like oneDAL's from a target, so they must be in the environment too.
+    environment.install("--target", together, "--no-deps", workshop.wheel, *libraries)
+    assert environment.main_job(["native"], PYTHONPATH=str(together)).parent == together
     environment.install("array-api-compat", *onedal)
+    assert environment.main_job(PYTHONPATH=str(together)).parent == together
     environment.install("--target", apart, "--no-deps", workshop.git_url)
     assert environment.main_job(PYTHONPATH=str(apart)).parent == apart
 

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -15,15 +16,8 @@ from tests.subprocesses import ROOT, run
 HERE = Path(__file__).parent
 BACKENDS = ("native", "onedal") if platform.machine() == "x86_64" else ("native",)
 UV = (sys.executable, "-m", "uv")
-_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "sklearn",
-    "scikit_learn",
-    "joblib",
-    "threadpoolctl",
-    "narwhals",
-    "cloudpickle",
+_BORROWED = re.compile(
+    r"(numpy|scipy|sklearn|scikit_learn|joblib|threadpoolctl|narwhals|cloudpickle)([.-].*)?"
 )
 
 
@@ -81,7 +75,7 @@ class Environment:
         self.folder, self.executable, self.variables = folder, folder / "bin/python", dict(workshop.variables)
         self.site = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
         for entry in () if bare else Path(sysconfig.get_path("purelib")).iterdir():
-            if entry.name.startswith(_LIBRARIES):
+            if _BORROWED.fullmatch(entry.name):
                 (self.site / entry.name).symlink_to(entry)
 
     def run(self, *words, status=0, **variables):

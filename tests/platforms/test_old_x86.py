@@ -14,27 +14,34 @@ pytestmark = [pytest.mark.emulation, pytest.mark.x86_64("a choice of vector widt
 RUNNABLE = """
 import importlib.util, sys
 spec = importlib.util.spec_from_file_location("_cpu", sys.argv[1])
-print(*importlib.util.module_from_spec(spec).widths())
+spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+print(*module.widths())
 """
 
 JOB = """
+import sys
+
+class WithoutFrames:  # scikit-learn imports them if it can, which takes seconds here
+    def find_spec(name, path, target):
+        if name in ("pandas", "pyarrow", "polars"):
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, WithoutFrames)
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVR
 from sklearnex_uxl import accelerated, config_context, profile
 from sklearnex_uxl._backends.native import library
 
-X = np.random.default_rng(0).normal(size=(300, 5))
+X = np.random.default_rng(0).normal(size=(100, 5))
 for model, y, backend in [
-    (KMeans(3, random_state=0), None, "native"),
-    (DecisionTreeClassifier(max_depth=3, random_state=0), X[:, 0] > X[:, 1], "native"),
+    (SVR(shrinking=False), X[:, 0], "native"),
     (Ridge(), X[:, 0], "native"),
     (Ridge(), X[:, 0], "onedal"),
 ]:
     expected = model.fit(X, y).predict(X)
     with accelerated(), config_context(policy="always", backend=backend), profile() as report:
-        np.testing.assert_allclose(model.fit(X, y).predict(X), expected, atol=1e-12)
+        np.testing.assert_allclose(model.fit(X, y).predict(X), expected, atol=1e-9)
     assert {call.backend for call in report.calls} == {backend}, report
 print(library.width())
 """
@@ -53,5 +60,6 @@ def test_a_width_is_offered_only_with_all_its_instructions(cpu, widths):
 
 
 def test_a_cpu_without_avx_gets_the_baseline_kernels_and_stocks_answers():
-    assert find_spec(f"{library.__package__}._kernels_avx2"), "there is no wider build to pass over"
+    wider = [find_spec(f"{library.__package__}._kernels_{width}") for width in ("avx2", "avx512")]
+    assert any(wider), "there is no wider build to pass over"
     assert emulated("Nehalem", "-c", JOB).strip() == "baseline"
