@@ -61,7 +61,7 @@ test-devices: install
 	$(PYTEST) tests/devices
 
 test-install: .venv/ready
-	$(BIN)/python -m pytest -q tests/installation -m installation
+	$(BIN)/python -m pytest -q -n 2 tests/installation -m installation
 
 # Suites with a set-up of their own.
 include $(wildcard make/*.mk)

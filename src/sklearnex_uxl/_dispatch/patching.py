@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sklearnex_uxl._dispatch import families
+from sklearnex_uxl._dispatch import families, peer
 from sklearnex_uxl._dispatch.catalogue import FAMILY_OF, Family
 from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
 
@@ -78,7 +78,8 @@ def _install(names: frozenset[str]) -> None:
 
 
 def _due() -> set[Family]:
-    families_wanted = {FAMILY_OF[name] for name in active()}
+    # A family that loaded now would take scikit-learn-intelex's classes for stock's.
+    families_wanted = set() if peer.has_patched() else {FAMILY_OF[name] for name in active()}
     return {family for family in families_wanted if family not in _loaded and is_imported(family.package)}
 
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 GROUP = "sklearnex_uxl.backends"
 STOCK = "sklearn"
 HOST = "cpu"
-_ALWAYS_THERE = "native"
+_ALWAYS_THERE = "native"  # unless it declines to load, in a pure-Python install
+_LAST_RESORT = "blas"  # what it should not run is left to stock
 
 logger = logging.getLogger("sklearnex_uxl")
 
@@ -54,7 +55,8 @@ def load(name: str) -> Backend | str:
 def _failure(name: str, error: Exception) -> str:
     if isinstance(error, MemoryError):  # it may pass, so it must not be remembered
         raise error
-    reason = loading.damaged(error) if name == _ALWAYS_THERE else str(error) or type(error).__name__
+    is_damage = name == _ALWAYS_THERE and not isinstance(error, Declined)
+    reason = loading.damaged(error) if is_damage else str(error) or type(error).__name__
     logger.info("the %s backend is unavailable: %s", name, reason)
     return reason
 
@@ -131,7 +133,7 @@ def candidates(task: Task, device: str, only: str = "auto", *, insist: bool = Tr
                 reasons.append(f"{name}: {reason}")
             elif only != "auto" or not (reason := kernel.should_run(task)):
                 eager.append(Candidate(name, kernel, place))
-            elif place == HOST or insist:
+            elif insist or (place == HOST and name != _LAST_RESORT):
                 reluctant.append(Candidate(name, kernel, place))
             else:
                 reasons.append(f"{name}: {reason}")

@@ -33,7 +33,9 @@ def check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     worth(rows >= ROWS_PER_COLUMN * width, "with so few rows, the covariance matrix saves no work")
     worth(width <= 2 * columns + 16, "with so many targets, their covariance would be most of the work")
     require_room_for_scatter(rows, width)
-    return task("moments", X, plain=False)
+    return task(
+        "moments", X, plain=False, stock="factors" if isinstance(model, LinearRegression) else "copies"
+    )
 
 
 def target_matrix(y: Any, X: Array) -> Array:

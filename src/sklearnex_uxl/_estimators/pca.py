@@ -58,7 +58,8 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
             columns <= RANDOMIZED_COLUMNS_PER_COMPONENT * sketch,
             "so few components cost less than the covariance",
         )
-    return task("moments", X, plain=solver == "covariance_eigh")
+    plain = solver == "covariance_eigh"
+    return task("moments", X, plain=plain, stock="multiplies" if plain else "factors")
 
 
 def by_eigenvalues(scatter: Array, wanted: Any) -> Spectrum:

@@ -15,6 +15,14 @@ from sklearnex_uxl._operations.svm import Expansion, KernelFunction
 FEWEST_ROWS = 1_000
 
 
+def _power(space: Workspace, base: Array, degree: int) -> Array:
+    """By squaring, since NumPy's own power of a negative number is tens of times slower."""
+    if degree < 2:
+        return base if degree else space.xp.ones_like(base)
+    square = _power(space, base * base, degree // 2)
+    return square * base if degree % 2 else square
+
+
 def _kernel_values(space: Workspace, vectors: Array, block: Array, kernel: KernelFunction) -> Array:
     xp, products = space.xp, vectors @ block.T
     if kernel.name == "linear":
@@ -23,7 +31,7 @@ def _kernel_values(space: Workspace, vectors: Array, block: Array, kernel: Kerne
         squares = space.squares(vectors)[:, None] - 2 * products + space.squares(block)
         return xp.exp(-kernel.gamma * xp.clip(squares, min=0.0))
     base = kernel.gamma * products + kernel.coef0
-    return xp.tanh(base) if kernel.name == "sigmoid" else base**kernel.degree
+    return xp.tanh(base) if kernel.name == "sigmoid" else _power(space, base, kernel.degree)
 
 
 @on_device

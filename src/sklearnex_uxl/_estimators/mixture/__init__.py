@@ -55,8 +55,8 @@ def _task(operation: str, model: Any, X: Any, smallest: int, effort: float) -> T
         rows >= ROWS_PER_COLUMN[model.covariance_type] * columns,
         "with so few rows, the parameters are most of the work",
     )
-    found = task(operation, X)
-    if model.covariance_type in ("diag", "spherical"):
+    found = task(operation, X, components=count, diagonal=model.covariance_type in ("diag", "spherical"))
+    if found.traits["diagonal"]:
         work = effort * (2 if found.dtype == "float32" else 1) * count * columns / (10 * count + columns)
         worth(
             work <= MOST_DIAGONAL_WORK,
