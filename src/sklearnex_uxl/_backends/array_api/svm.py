@@ -21,6 +21,14 @@ from sklearnex_uxl._operations.svm import Expansion, KernelFunction
 FEWEST_ROWS = 1_000
 
 
+def _power(space: Workspace, base: Array, degree: int) -> Array:
+    """By squaring, since NumPy's own power of a negative number is tens of times slower."""
+    if degree < 2:
+        return base if degree else space.xp.ones_like(base)
+    square = _power(space, base * base, degree // 2)
+    return square * base if degree % 2 else square
+
+
 def kernel_values(
     space: Workspace, vectors: Array, block: Array, kernel: KernelFunction, products: Products
 ) -> Array:
@@ -31,7 +39,7 @@ def kernel_values(
         squares = space.squares(vectors)[:, None] - 2 * inner + space.squares(block)
         return xp.exp(-kernel.gamma * xp.clip(squares, min=0.0))
     base = kernel.gamma * inner + kernel.coef0
-    return xp.tanh(base) if kernel.name == "sigmoid" else base**kernel.degree
+    return xp.tanh(base) if kernel.name == "sigmoid" else _power(space, base, kernel.degree)
 
 
 @on_device
