@@ -34,6 +34,7 @@ class Call:
     reason: str | None = None  # set once the rest of the call is left to stock
     bad_input = False
     assists = False  # another estimator's accelerated call made this one
+    shields = False  # once `reason` is set, the estimators that it calls run as stock too, and unrecorded
     before: dict[str, Any] | None = None  # the estimator's attributes, while a fit may yet turn to stock
 
     def __init__(self, override: Override, estimator: Any) -> None:
@@ -71,10 +72,7 @@ class Call:
                 raise Declined(INCOMPATIBLE[override])
             self.task = override.check(*args, **kwargs)
             self._prepare()
-            for name in override.skips:
-                own = getattr(self.estimator, name, None)
-                if getattr(own, "__func__", own) is not getattr(override.subject, name, None):
-                    raise Declined(f"{type(self.estimator).__name__} overrides {name}")
+            self.require_own_steps()
             chosen = settings.current()
             self.home = VISITED.get()
             if chosen.target_offload != "auto":
@@ -88,6 +86,12 @@ class Call:
             self.refuse(refusal)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self.refuse(BadInput(f"the arguments or attributes are not valid ({error})"))
+
+    def require_own_steps(self) -> None:
+        for name in self.override.skips:
+            own = getattr(self.estimator, name, None)
+            if getattr(own, "__func__", own) is not getattr(self.override.subject, name, None):
+                raise Declined(f"{type(self.estimator).__name__} overrides {name}")
 
     def discard(self, name: str) -> None:
         """Free a large attribute of an earlier fit for good, once stock too would have replaced it."""
@@ -179,7 +183,7 @@ def intercept(
     """The outer wrapper's work. A method that calls another on the same estimator makes one record."""
     outer = CURRENT_CALL.get()
     nested = outer is not None and estimator is not None and outer.estimator is estimator
-    if nested and outer.reason is not None:
+    if outer is not None and outer.reason is not None and (nested or outer.shields):
         return original(*args, **kwargs)
     started = perf_counter()
     call = Call(override, estimator)

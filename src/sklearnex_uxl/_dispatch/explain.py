@@ -10,7 +10,7 @@ from sklearnex_uxl._dispatch import catalogue, families, foreign, registry
 from sklearnex_uxl._dispatch.call import Call
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._dispatch.profile import Record
-from sklearnex_uxl._dispatch.sites import reaches
+from sklearnex_uxl._dispatch.sites import is_chunked, reaches
 from sklearnex_uxl._operations.resident import is_foreign
 
 
@@ -69,6 +69,12 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
             if override.name != name or method not in (override.method, *override.serves):
                 continue
             if not is_function and not reaches(estimator, override):
+                continue
+            if not is_function and is_chunked(X):
+                from sklearnex_uxl._dispatch import chunked
+
+                return replace(chunked.explain(override, estimator, method), method=method)
+            if override.only_chunked:
                 continue
             return replace(_decided(override, None if is_function else estimator, X, y), method=method)
     return Record(label, method, registry.STOCK, registry.HOST, 0.0, reason)

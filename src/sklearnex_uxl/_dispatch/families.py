@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import itertools
 import logging
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from sklearnex_uxl._dispatch.override import Override
 
 logger = logging.getLogger("sklearnex_uxl")
+
+# Given a Dask collection, these are distributed or refused for every estimator, accelerated or not.
+_ALWAYS_CHUNKED = ("fit", "inverse_transform")
 
 
 class Loaded(NamedTuple):
@@ -54,6 +58,10 @@ def _load(family: Family) -> Loaded:
         for method in override.serves
         if (override.subject, method) not in named
     }
+    for override, method in itertools.product(declared, _ALWAYS_CHUNKED):
+        if hasattr(override.subject, method) and (override.subject, method) not in named:
+            relay = Override(override.subject, method, override.check, relays=True, only_chunked=True)
+            relays.setdefault((override.subject, method), relay)
     for override in (*declared, *relays.values()):
         if override.name in problems:
             INCOMPATIBLE[override] = problems[override.name]

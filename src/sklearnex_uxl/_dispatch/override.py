@@ -58,6 +58,7 @@ class Override:
     skips: tuple[str, ...] = ()
     serves: tuple[str, ...] = ()
     relays: bool = False  # made for a served method: it acts only on other libraries' arrays
+    only_chunked: bool = False  # a relay for a method that is not accelerated: it acts only on Dask's data
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -146,3 +146,8 @@ def holding(names: Iterable[str]) -> Iterator[None]:
         with _lock:
             _held -= counts
         _synchronise()
+
+
+def lending(names: frozenset[str]) -> AbstractContextManager[None]:
+    """`holding`, for a task on a worker that may serve other callers too. It is free if already patched."""
+    return nullcontext() if names <= patched() else holding(names)

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from sklearnex_uxl._dispatch import foreign
+from sklearnex_uxl._dispatch import foreign, registry, settings
 from sklearnex_uxl._dispatch.call import intercept, through_seam
 from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._operations.chunks import is_collection
 from sklearnex_uxl._operations.contract import CURRENT_CALL
 from sklearnex_uxl._operations.resident import is_foreign
 from sklearnex_uxl._stock.decorators import inner_slot
@@ -70,7 +71,7 @@ def mismatch(part: Override | Seam) -> str | None:
     return None if kept == stock else f"this scikit-learn changed the parameters of {label}"
 
 
-def _rebind_imports(old: Function, new: Function) -> None:
+def rebind_imports(old: Function, new: Function) -> None:
     """Follow a function into the scikit-learn modules that imported it by name."""
     for name, module in list(sys.modules.items()):
         if name.startswith("sklearn.") and getattr(module, "__dict__", {}).get(old.__name__) is old:
@@ -89,6 +90,11 @@ def _called_by_stock(decorators: int) -> bool:
     except ValueError:
         return False
     return module.startswith("sklearn.") and ".tests." not in module
+
+
+def is_chunked(X: Any) -> bool:
+    """Whether a call on X is distributed. Asking for stock by name lets stock gather a collection."""
+    return is_collection(X) and settings.current().backend != registry.STOCK
 
 
 def _visit(
@@ -152,7 +158,7 @@ class Site:
         if self._held() is old:
             setattr(self._holder, self._attribute, new)
         if isinstance(self._holder, ModuleType) and isinstance(old, FunctionType):
-            _rebind_imports(old, new)
+            rebind_imports(old, new)
 
     def _method_wrapper(self, original: Function) -> Function:
         parts = self.parts
@@ -162,8 +168,13 @@ class Site:
             for cls in type(estimator).__mro__:
                 if (override := parts.get(cls)) is not None:
                     X = args[1] if len(args) > 1 else kwargs.get("X")
-                    if type(X) is not ndarray and is_foreign(X):
-                        return _visit(override, estimator, original, X, args, kwargs)
+                    if type(X) is not ndarray:
+                        if is_foreign(X) and not override.only_chunked:
+                            return _visit(override, estimator, original, X, args, kwargs)
+                        if is_chunked(X := kwargs.get("X_test") if X is None else X):
+                            from sklearnex_uxl._dispatch.chunked import distribute
+
+                            return distribute(override, estimator, original, X, args, kwargs)
                     if override.relays:
                         break
                     return intercept(override, estimator, original, args, kwargs)

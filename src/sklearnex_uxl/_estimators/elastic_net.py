@@ -83,6 +83,12 @@ def set_fit(model: Any, paths: list[Path], found: Moments, dtype: Any, y: Array)
     model.dual_gap_, model.n_iter_ = (gaps[0], steps[0]) if single else (gaps, steps)
 
 
+def check_parameters(model: Any) -> None:
+    if model.alpha == 0:
+        raise Declined("alpha=0 is not supported")
+    check_descent(model, model.l1_ratio > 0)
+
+
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT["float64"])
@@ -96,15 +102,13 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_inpu
         "with so many columns, the covariance matrix may cost more than the descent",
     )
     require_room_for_scatter(rows, width)
-    if model.alpha == 0:
-        raise Declined("alpha=0 is not supported")
+    check_parameters(model)
     if not check_input:
         raise Declined("check_input=False is not supported")
-    check_descent(model, model.l1_ratio > 0)
     return found
 
 
-def _starting_point(model: Any, X: Array, targets: int) -> Array:
+def starting_point(model: Any, X: Array, targets: int) -> Array:
     if not (model.warm_start and hasattr(model, "coef_")):
         return np.zeros((targets, X.shape[1]))
     shape = (X.shape[1],) if targets == 1 else (targets, X.shape[1])
@@ -117,8 +121,13 @@ def _starting_point(model: Any, X: Array, targets: int) -> Array:
 def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
     X, y = inputs.training_pair(model, X, y, dtype=inputs.FLOATS, y_numeric=True, multi_output=True)
     Y = target_matrix(y, X)
-    starts = _starting_point(model, X, Y.shape[1])
+    starts = starting_point(model, X, Y.shape[1])
     found = moments(X, Y, weights_of(sample_weight, X), centre=bool(model.fit_intercept), in_double=True)
+    return solve(model, X, y, found, starts)
+
+
+def solve(model: Any, X: Array, y: Array, found: Moments, starts: Array) -> Any:
+    """The fit from the moments. It reads no values of X or y."""
     inputs.random_source(model.random_state)
     paths = [
         descend(model, found, X.shape, target, alphas=[model.alpha], l1_ratio=model.l1_ratio, coef_init=start)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +15,17 @@ from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.kmeans import (
     ClusterSums,
-    LloydRun,
     centre_distances,
     lloyd,
     nearest_centres,
     own_squares,
     seed_centres,
 )
-from sklearnex_uxl._operations.moments import column_moments
+from sklearnex_uxl._operations.moments import ColumnMoments, column_moments
 from sklearnex_uxl._stock import kmeans as stock
 
 # Set by `python -m benchmarks.sweep -k KMeans`.
@@ -35,13 +36,13 @@ FEWEST_QUERY_ROWS = 2_000
 SMALLEST_QUERY = 100_000  # rows * (columns + clusters)
 
 
-class _Data(NamedTuple):
+class Rows(NamedTuple):
     X: Array
     weights: Array | None
     origin: Array  # centres are kept relative to it
 
 
-class _Clustering(NamedTuple):
+class Clustering(NamedTuple):
     centres: Array
     labels: Array
     inertia: float
@@ -58,37 +59,53 @@ def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     return task("lloyd", X)
 
 
-def _start(model: Any, data: _Data, random: np.random.RandomState) -> Array:
-    X, weights, origin = data
-    every_weight = np.ones(len(X), X.dtype) if weights is None else weights
+def _every_weight(data: Rows) -> Array:
+    return np.ones(len(data.X), data.X.dtype) if data.weights is None else data.weights
+
+
+def given_centres(model: Any, X: Array) -> Array:
+    centres = check_array(model.init, dtype=X.dtype)
+    stock.check_centre_shape(model, X, centres)
+    return centres
+
+
+def greedy_rows(data: Rows, count: int, random: np.random.RandomState) -> Array:
+    """The rows that k-means++ picks."""
+    weights = _every_weight(data)
+    first = random.choice(len(data.X), p=weights / weights.sum())
+    draws = random.uniform(size=(count - 1, 2 + int(np.log(count))))
+    return data.X[seed_centres(data.X, data.weights, int(first), draws)]
+
+
+def _start(model: Any, data: Rows, random: np.random.RandomState) -> Array:
+    X, _, origin = data
     if callable(model.init):
-        return stock.stock_start(model, X - origin, random, every_weight).astype(np.float64)
+        return stock.stock_start(model, X - origin, random, _every_weight(data)).astype(np.float64)
     with inputs.validating():
         if not isinstance(model.init, str):
-            centres = check_array(model.init, dtype=X.dtype)
-            stock.check_centre_shape(model, X, centres)
+            centres = given_centres(model, X)
         elif model.init == "random":
-            centres = stock.stock_start(model, X, random, every_weight)
+            centres = stock.stock_start(model, X, random, _every_weight(data))
         else:
-            first = random.choice(len(X), p=every_weight / every_weight.sum())
-            draws = random.uniform(size=(model.n_clusters - 1, 2 + int(np.log(model.n_clusters))))
-            centres = X[seed_centres(X, weights, int(first), draws)]
+            centres = greedy_rows(data, model.n_clusters, random)
     return centres.astype(np.float64) - origin
 
 
-def _next_centres(data: _Data, centres: Array, run: LloydRun, sums: ClusterSums) -> Array:
-    """The clusters' means. As in stock, an empty cluster takes a row that is far from its centre."""
+def refill(data: Rows, centres: Array, labels: Array, sums: ClusterSums) -> None:
+    """As in stock, each empty cluster in `sums` takes a row that is far from its centre."""
     offsets, weights = sums.offsets, sums.weights
-    if (empty := np.flatnonzero(weights == 0)).size:
-        labels = run.labels
-        squares = own_squares(data.X, data.origin, centres, labels)
-        furthest = np.argpartition(squares, -len(empty))[::-1] if squares.any() else ()
-        for cluster, row in zip(empty, furthest, strict=False):
-            weight = 1.0 if data.weights is None else float(data.weights[row])
-            offset = weight * (data.X[row].astype(np.float64) - data.origin)
-            offsets[labels[row]] -= offset
-            offsets[cluster], weights[cluster] = offset, weight
-            weights[labels[row]] -= weight
+    empty, squares = np.flatnonzero(weights == 0), own_squares(data.X, data.origin, centres, labels)
+    furthest = np.argpartition(squares, -len(empty))[::-1] if squares.any() else ()
+    for cluster, row in zip(empty, furthest, strict=False):
+        weight = 1.0 if data.weights is None else float(data.weights[row])
+        offset = weight * (data.X[row].astype(np.float64) - data.origin)
+        offsets[labels[row]] -= offset
+        offsets[cluster], weights[cluster] = offset, weight
+        weights[labels[row]] -= weight
+
+
+def means_of(sums: ClusterSums) -> Array:
+    offsets, weights = sums.offsets, sums.weights
     means, heaviest = offsets / np.where(weights > 0, weights, 1)[:, None], weights.argmax()
     # One that stays empty copies the heaviest, which stock has averaged by then only if it comes earlier.
     for cluster in np.flatnonzero(weights <= 0):
@@ -96,49 +113,67 @@ def _next_centres(data: _Data, centres: Array, run: LloydRun, sums: ClusterSums)
     return means
 
 
-def _inertia(data: _Data, centres: Array, labels: Array) -> float:
+def _inertia(data: Rows, centres: Array, labels: Array) -> float:
     squares = own_squares(data.X, data.origin, centres, labels)
     return float((squares if data.weights is None else squares * data.weights).sum())
 
 
-def _descend(data: _Data, centres: Array, max_steps: int, tolerance: float) -> _Clustering:
+def descend(data: Rows, centres: Array, max_steps: int, tolerance: float) -> Clustering:
     run, steps, settled = lloyd(*data), 0, False
     while steps < max_steps and not settled:
         sums = run.step(centres)
-        before, centres = centres, _next_centres(data, centres, run, sums)
+        if not sums.weights.all():
+            refill(data, centres, run.labels, sums)
+        before, centres = centres, means_of(sums)
         settled = not sums.moved or np.square(centres - before).sum() <= tolerance
         steps += 1
     if sums.moved:
         run.step(centres)
     labels = run.labels
-    return _Clustering(centres, labels, _inertia(data, centres, labels), steps)
+    return Clustering(centres, labels, _inertia(data, centres, labels), steps)
 
 
-def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    X = inputs.training_matrix(model, X, order="C")
-    columns = column_moments(X, None)
+def mean_variance(columns: ColumnMoments, X: Array) -> Any:
+    """In the dtype of X, whose values it does not read. Declines those that distances cannot be taken of."""
     variance, limits = columns.scatter.mean() / len(X), np.finfo(X.dtype)
     if columns.missing.any() or not columns.scatter.sum() < limits.max / 16:
         raise NotFinite
     if variance < limits.tiny / limits.eps and (columns.lowest < columns.highest).any():
         raise Declined("the values are too close together to square their differences")
-    data = _Data(X, inputs.row_weights(sample_weight, X), columns.mean.astype(X.dtype))
-    runs, tolerance = stock.settle_parameters(model, inputs.outline(X), X.dtype.type(variance))
-    random = inputs.random_source(model.random_state)
+    return X.dtype.type(variance)
 
-    best = _descend(data, _start(model, data, random), model.max_iter, tolerance)
+
+def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    X = inputs.training_matrix(model, X, order="C")
+    columns = column_moments(X, None)
+    variance = mean_variance(columns, X)
+    data = Rows(X, inputs.row_weights(sample_weight, X), columns.mean.astype(X.dtype))
+    runs, tolerance = stock.settle_parameters(model, inputs.outline(X), variance)
+    random = inputs.random_source(model.random_state)
+    return keep_best(
+        model,
+        data.origin,
+        runs,
+        lambda: descend(data, _start(model, data, random), model.max_iter, tolerance),
+    )
+
+
+def keep_best(model: Any, origin: Array, runs: int, attempt: Callable[[], Clustering]) -> Any:
+    """Set the attributes from the best of some attempts. `origin` has the dtype of X."""
+    best = attempt()
     for _ in range(runs - 1):
-        found = _descend(data, _start(model, data, random), model.max_iter, tolerance)
+        found = attempt()
         if found.inertia < best.inertia and not stock.is_same_clustering(
             found.labels, best.labels, model.n_clusters
         ):
             best = found
 
-    if (distinct := len(np.flatnonzero(np.bincount(best.labels)))) < model.n_clusters:
-        warnings.warn(
-            stock.too_few_clusters(distinct, model.n_clusters), ConvergenceWarning, stacklevel=CALLER_LEVEL
-        )
-    model.cluster_centers_ = (best.centres + data.origin).astype(X.dtype)
+    blocks = row_blocks(len(best.labels), 1)
+    sizes = sum(np.bincount(best.labels[rows], minlength=model.n_clusters) for rows in blocks)
+    if (distinct := int(np.count_nonzero(sizes))) < model.n_clusters:
+        message = stock.too_few_clusters(distinct, model.n_clusters)
+        warnings.warn(message, ConvergenceWarning, stacklevel=CALLER_LEVEL + 1)
+    model.cluster_centers_ = (best.centres + origin).astype(origin.dtype)
     stock.set_output_width(model, len(best.centres))
     model.labels_, model.inertia_, model.n_iter_ = best.labels, best.inertia, best.steps
     return model
@@ -186,7 +221,7 @@ def _check_score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -
 
 def _score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
     matrix, centres, labels = _labelled(model, X)
-    data = _Data(matrix, inputs.row_weights(sample_weight, matrix), np.zeros(matrix.shape[1], matrix.dtype))
+    data = Rows(matrix, inputs.row_weights(sample_weight, matrix), np.zeros(matrix.shape[1], matrix.dtype))
     inputs.check_columns(model, X)
     return -_inertia(data, centres, labels)
 

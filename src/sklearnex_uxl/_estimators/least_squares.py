@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs, projection
-from sklearnex_uxl._estimators.roots import cholesky, require_room_for_scatter, square_root
+from sklearnex_uxl._estimators.roots import Root, cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import least_squares as stock
@@ -58,7 +58,11 @@ def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X, y = inputs.training_pair(model, X, y, y_numeric=True, multi_output=True)
     data = X, target_matrix(y, X), inputs.row_weights(sample_weight, X)
     found = moments(*data, centre=bool(model.fit_intercept), in_double=True)
-    root = square_root(*data, found, bool(model.fit_intercept))
+    return solve_plain(model, X, y, found, square_root(*data, found, bool(model.fit_intercept)))
+
+
+def solve_plain(model: Any, X: Array, y: Array, found: Moments, root: Root) -> Any:
+    """LinearRegression's fit. It reads no values of X or y."""
     solution, _, rank, singular = linalg.lstsq(
         *root, cond=stock.singular_cutoff(model, X), check_finite=False
     )

@@ -39,13 +39,17 @@ _LINK_COST = 50  # a row's probabilities cost stock about as much as this many c
 SMALLEST_PROBABILITIES = 120_000  # rows * (columns + _LINK_COST)
 
 
+def check_solver(model: Any) -> None:
+    if model.solver not in ("lbfgs", "newton-cg"):
+        raise Declined(f"the {model.solver} solver is not supported")
+
+
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X, sparse=True)
     worth(rows >= FEWEST_ROWS)
     if issparse(X):
         worth(X.nnz >= ENTRIES_PER_COLUMN * columns, "with so few entries, the solver is most of the work")
-    if model.solver not in ("lbfgs", "newton-cg"):
-        raise Declined(f"the {model.solver} solver is not supported")
+    check_solver(model)
     found = task("logistic_loss", X, weighted=sample_weight is not None or model.class_weight is not None)
     return found if found.layout == "sparse" else found._replace(layout="C")
 

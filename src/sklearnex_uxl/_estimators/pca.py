@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -36,11 +37,8 @@ class Spectrum(NamedTuple):
     scorers: Array | None = None
 
 
-def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
-    rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_FIT)
-    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
-    require_room_for_scatter(rows, columns)
+def checked_solver(model: Any, rows: int, columns: int) -> str:
+    """Stock's solver for this shape. Declines it, or the number of components, if it is not supported."""
     solver, wanted = stock.solver_for(model, rows, columns), model.n_components
     if solver == "arpack":
         raise Declined("the arpack solver is not supported")
@@ -53,7 +51,16 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
             raise BadInput("the randomized solver needs a number of components")
         if rows < columns:
             raise Declined("on wide data the randomized solver draws a number for each row")
-        sketch = int(wanted or columns) + int(model.n_oversamples)
+    return solver
+
+
+def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    rows, columns = shape_of(X)
+    worth(rows * columns >= SMALLEST_FIT)
+    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the covariance matrix saves no work")
+    require_room_for_scatter(rows, columns)
+    if (solver := checked_solver(model, rows, columns)) == "randomized":
+        sketch = int(model.n_components or columns) + int(model.n_oversamples)
         worth(
             columns <= RANDOMIZED_COLUMNS_PER_COMPONENT * sketch,
             "so few components cost less than the covariance",
@@ -76,11 +83,13 @@ def by_eigenvalues(scatter: Array, wanted: Any) -> Spectrum:
     return Spectrum(np.maximum(values[::-1], 0), vectors.T[::-1])
 
 
-def _by_sketch(model: Any, X: Array, found: Moments, wanted: int, with_scorers: bool) -> Spectrum:
+def _by_sketch(
+    model: Any, found: Moments, exact_root: Callable[[], Array], wanted: int, with_scorers: bool
+) -> Spectrum:
     """Stock's randomized SVD. It sees the data only through products that the root shares."""
     # A power iteration wipes out the smallest singular values, which are what one pass loses.
     in_one_pass = leading_root(found.scatter, wanted) if model.iterated_power else None
-    root, pivots = in_one_pass or (square_root(X, None, None, found, True).matrix, None)
+    root, pivots = in_one_pass or (exact_root(), None)
     left, values, directions = randomized_svd(
         root,
         wanted,
@@ -102,19 +111,23 @@ def _by_sketch(model: Any, X: Array, found: Moments, wanted: int, with_scorers: 
 
 
 def _decompose(model: Any, X: Array, with_scorers: bool) -> Array:
-    """Set the fitted attributes, and return the directions that give the scores of X."""
-    (rows, columns), wanted = X.shape, model.n_components
-    solver, most = stock.solver_for(model, rows, columns), min(rows, columns)
-    found = moments(X, None, None, centre=True, in_double=solver != "covariance_eigh")
-    total, limits = found.scatter.trace(), np.finfo(X.dtype)
-    if not limits.tiny * rows < total < limits.max:
+    in_double = stock.solver_for(model, *X.shape) != "covariance_eigh"
+    found, limits = moments(X, None, None, centre=True, in_double=in_double), np.finfo(X.dtype)
+    if not limits.tiny * len(X) < found.scatter.trace() < limits.max:
         raise Declined("the total variance is zero, or out of range")
+    return decompose(model, X, found, lambda: square_root(X, None, None, found, True).matrix, with_scorers)
+
+
+def decompose(model: Any, X: Array, found: Moments, root: Callable[[], Array], with_scorers: bool) -> Array:
+    """Set the fitted attributes, and return the directions that give the scores. It reads no values of X."""
+    (rows, columns), wanted, total = X.shape, model.n_components, found.scatter.trace()
+    solver, most = stock.solver_for(model, rows, columns), min(rows, columns)
     if solver == "covariance_eigh":
         spectrum = by_eigenvalues(found.scatter, wanted)
     elif solver == "randomized":
-        spectrum = _by_sketch(model, X, found, wanted or most, with_scorers)
+        spectrum = _by_sketch(model, found, root, wanted or most, with_scorers)
     else:
-        _, values, directions = linalg.svd(square_root(X, None, None, found, True).matrix, check_finite=False)
+        _, values, directions = linalg.svd(root(), check_finite=False)
         spectrum = Spectrum(values[:most] ** 2, directions[:most])
 
     variances = (spectrum.squares / (rows - 1)).astype(X.dtype)

@@ -9,19 +9,31 @@ from sklearnex_uxl._operations.moments import ColumnMoments
 from sklearnex_uxl._stock.scalers import count_dtype
 
 
-def updated(
+def merged(
     mean: Array, variance: Array | None, count: Array, batch: ColumnMoments, weighted: bool
 ) -> tuple[Array, Array | None, Array]:
-    """The means, variances and counts after one more batch. A variance of ``None`` is not kept."""
-    if not (batch.weight > 0).all():
-        raise Declined("a column has no value with weight")
+    """The means, variances and counts after one more batch. A variance of ``None`` is not kept.
+
+    As in stock, a column that has had no value has NaN for both.
+    """
     with np.errstate(all="ignore"):
         scatter = (0 if variance is None else variance) * count
         before = ColumnMoments(
             count, 0, mean + np.zeros(len(batch.mean)), scatter, batch.lowest, batch.highest
         )
         after = before.merge(batch)
-    if not (np.isfinite(after.scatter).all() and (after.weight > 0).all()):
+        counts = count + batch.weight.astype(count_dtype(weighted))
+        variances = None if variance is None else after.scatter / counts
+    return np.where(after.weight > 0, after.mean, np.nan), variances, counts
+
+
+def updated(
+    mean: Array, variance: Array | None, count: Array, batch: ColumnMoments, weighted: bool
+) -> tuple[Array, Array | None, Array]:
+    """What `merged` gives, unless any of it is undefined: stock has warnings for that."""
+    if not (batch.weight > 0).all():
+        raise Declined("a column has no value with weight")
+    found = merged(mean, variance, count, batch, weighted)
+    if not all(part is None or np.isfinite(part).all() for part in found):
         raise Declined("the statistics so far are not finite")
-    counts = count + batch.weight.astype(count_dtype(weighted))
-    return after.mean, None if variance is None else after.scatter / counts, counts
+    return found

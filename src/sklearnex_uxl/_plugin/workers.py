@@ -9,7 +9,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearnex_uxl._dispatch import patching, profile, settings
@@ -23,16 +23,23 @@ _awaited: weakref.WeakValueDictionary[int, profile.Report] = weakref.WeakValueDi
 _installed: tuple[Any, Any] | None = None  # joblib's method, and ours
 # Workers from before the patch that have had no task since.
 _untouched: weakref.WeakSet[Any] = weakref.WeakSet()
+# Processes on different machines can have the same number.
+_ORIGIN = os.urandom(8)
+
+
+def _this_process() -> tuple[bytes, int]:
+    return _ORIGIN, os.getpid()
 
 
 @dataclass(frozen=True)
 class _Caller:
-    process: int
+    process: tuple[bytes, int]
     names: frozenset[str]
     settings: dict[str, Any]
     threads: int | None
     reports: tuple[int, ...]
     logs: bool
+    crowd: Any = None  # under Dask: the tasks that run at once
 
     def open_reports(self) -> list[profile.Report]:
         found = [_awaited.get(key) for key in self.reports]
@@ -43,7 +50,16 @@ class _Caller:
             return nullcontext()
         from sklearnex_uxl._dispatch import threads
 
-        return threads.at_most(self.threads)
+        return threads.at_most(
+            self.threads if self.crowd is None else self.crowd.share(threads.budget(), self.threads)
+        )
+
+    def patch(self) -> AbstractContextManager[None]:
+        """A pool's worker follows its one caller. A cluster's may have others, and is left as it was."""
+        if self.crowd is not None:
+            return patching.lending(self.names)
+        inheritance.follow(self.names)
+        return nullcontext()
 
 
 def _deliver(result: Any, caller: _Caller, report: profile.Report, logged: bool) -> Any:
@@ -74,30 +90,48 @@ class _Task:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         caller = self.caller
         with settings.changed(caller.settings), caller.thread_cap():
-            if caller.process == os.getpid():
+            if caller.process == _this_process():
                 with profile.reporting_to(caller.open_reports()):
                     return self.function(*args, **kwargs)
-            inheritance.follow(caller.names)
-            if not caller.reports and not caller.logs:
-                return self.function(*args, **kwargs)
-            with profile.profile() as report:
-                result = self.function(*args, **kwargs)
+            with caller.patch():
+                if not caller.reports and not caller.logs:
+                    return self.function(*args, **kwargs)
+                with profile.profile() as report:
+                    result = self.function(*args, **kwargs)
         return _Reply(result, caller, report) if report.calls else result
+
+
+def _run_task(caller: _Caller, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return _Task(function, caller)(*args, **kwargs)
 
 
 class _Tasks:
     """A `Parallel` call's tasks. They may be drawn from another thread, so the caller is noted now."""
 
-    def __init__(self, tasks: Iterable[Any], threads: int | None) -> None:
+    def __init__(self, tasks: Iterable[Any], threads: int | None, client: Any = None) -> None:
         reports = {id(report): report for report in profile.listening()}
         _awaited.update(reports)
         chosen, logs = settings.current()._asdict(), logger.isEnabledFor(logging.INFO)
         self._tasks = tasks
-        self._caller = _Caller(os.getpid(), patching.active(), chosen, threads, tuple(reports), logs)
+        caller = _Caller(_this_process(), patching.active(), chosen, threads, tuple(reports), logs)
+        self._wrap = functools.partial(_Task, caller=caller) if client is None else _for_dask(caller, client)
 
     def __iter__(self) -> Iterator[Any]:
         for function, args, kwargs in self._tasks:
-            yield _Task(function, self._caller), args, kwargs
+            yield self._wrap(function), args, kwargs
+
+
+def _for_dask(caller: _Caller, client: Any) -> Callable[..., Any]:
+    """What makes a task of a function, for workers that may lack this package."""
+    from sklearnex_uxl._backends.dask.crowd import Crowd
+    from sklearnex_uxl._backends.dask.parcels import open_around, packed
+    from sklearnex_uxl._dispatch import errand, threads
+
+    caller = replace(
+        caller, settings=errand.portable_settings(), threads=threads.budget(), crowd=Crowd.of_cluster(client)
+    )
+    parcel = packed(functools.partial(_run_task, caller))
+    return lambda function: functools.partial(open_around, parcel, function)
 
 
 class _CountedTasks(_Tasks):
@@ -121,13 +155,17 @@ def _threads_for_a_task(parallel: Any) -> int | None:
 
 def _with_caller(parallel: Any, tasks: Iterable[Any]) -> Iterable[Any]:
     kinds = sys.modules["joblib.parallel"]
+    counted = _CountedTasks if isinstance(tasks, Sized) else _Tasks
+    if isinstance(parallel._backend, getattr(sys.modules.get("joblib._dask"), "DaskDistributedBackend", ())):
+        wanted = patching.active() and is_imported("sklearn")
+        return counted(tasks, None, parallel._backend.client) if wanted else tasks
     # The workers of any other backend may be on machines that lack this package.
     local = kinds.LokyBackend, kinds.ThreadingBackend, kinds.MultiprocessingBackend
     if parallel.n_jobs == 1 or not isinstance(parallel._backend, local):
         return tasks
     if not isinstance(parallel._backend, kinds.ThreadingBackend):
         _untouched.clear()
-    return (_CountedTasks if isinstance(tasks, Sized) else _Tasks)(tasks, _threads_for_a_task(parallel))
+    return counted(tasks, _threads_for_a_task(parallel))
 
 
 def _workers() -> list[Any]:
@@ -155,4 +193,12 @@ def _wrap_parallel(enabled: bool) -> None:
             parallel.__call__ = original
 
 
+def _guard_collections(enabled: bool) -> None:
+    if is_imported("sklearn"):
+        from sklearnex_uxl._dispatch import gathering
+
+        gathering.guard(enabled)
+
+
 patching.COMPANIONS["joblib"] = _wrap_parallel
+patching.COMPANIONS["dask"] = _guard_collections

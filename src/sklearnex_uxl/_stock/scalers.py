@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.preprocessing._data import _handle_zeros_in_scale as without_zeros
+from sklearn.preprocessing._data import _is_constant_feature
 
 from sklearnex_uxl._stock.version import RELEASE
 
@@ -19,6 +20,12 @@ ROUNDS_STANDARD_FACTORS = RELEASE >= (1, 8)
 def count_dtype(weighted: bool) -> Any:
     """The dtype in which the running moments count a batch's rows."""
     return np.float64 if weighted or RELEASE >= (1, 8) else np.int64
+
+
+def standard_scale(model: Any) -> Any:
+    """StandardScaler's ``scale_``, from its other attributes."""
+    constant = _is_constant_feature(model.var_, model.mean_, model.n_samples_seen_)
+    return without_zeros(np.sqrt(model.var_), copy=False, constant_mask=constant)
 
 
 def target_range(model: Any, dtype: Any) -> tuple[Any, Any]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance, log_likelihood
@@ -17,7 +18,7 @@ from sklearnex_uxl._estimators.roots import require_room_for_scatter
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, Declined, Task
 from sklearnex_uxl._operations.kmeans import own_squares
-from sklearnex_uxl._operations.moments import moments, project
+from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import covariance as stock
 
 # Set by `python -m benchmarks.sweep -k Covariance -k LedoitWolf -k OAS`. The first two count values of X.
@@ -28,6 +29,15 @@ NARROWEST_PRECISION = 50  # from this many columns, the precision alone gains
 ROWS_PER_COLUMN = 5
 
 _FEW_ROWS = "with so few rows, the pass over X is little of the work"
+
+
+class Sums(NamedTuple):
+    """What the estimates need to know of X. They read none of its values themselves."""
+
+    X: Array
+    given: Any  # its dtype before validation made it floats
+    moments: Callable[[Any], Moments]  # from products in at least this dtype
+    fourth: Callable[[Array], float]  # the mean fourth power of the rows' distances from this mean
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
@@ -43,39 +53,45 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     return found
 
 
-def _fit_with(estimate: Callable[[Any, Array, Any], tuple[Array, Array]]) -> Callable[..., Any]:
-    """`fit`, around a function of the model, X and its original dtype that gives the mean and covariance."""
+def _fit(subject: type, model: Any, X: Any, y: Any = None) -> Any:
+    with inputs.validating():
+        X = validate_data(model, X, ensure_all_finite=False)
+    given, X = X.dtype, inputs.as_floats(X)
 
-    def fit(model: Any, X: Any, y: Any = None) -> Any:
-        with inputs.validating():
-            X = validate_data(model, X, ensure_all_finite=False)
-        given, X = X.dtype, inputs.as_floats(X)
-        with np.errstate(all="ignore"):
-            mean, covariance = estimate(model, X, given)
-            precision = pseudo_inverse(finite(covariance)) if model.store_precision else None
-            model.precision_ = (
-                None if precision is None else finite(precision.astype(covariance.dtype, copy=False))
-            )
-        model.location_, model.covariance_ = (
-            mean if model.assume_centered else mean.astype(X.dtype),
-            covariance,
+    def second(dtype: Any) -> Moments:
+        return moments(X, None, None, centre=not model.assume_centered, in_double=dtype == np.float64)
+
+    def fourth(mean: Array) -> float:
+        origin = mean.astype(X.dtype)
+        squares = own_squares(X, origin, (mean - origin)[None], np.zeros(len(X), np.int32))
+        return np.square(squares, out=squares).mean()
+
+    return learn(subject, model, Sums(X, given, second, fourth))
+
+
+def learn(subject: type, model: Any, sums: Sums) -> Any:
+    with np.errstate(all="ignore"):
+        mean, covariance = _ESTIMATES[subject](model, sums)
+        precision = pseudo_inverse(finite(covariance)) if model.store_precision else None
+        model.precision_ = (
+            None if precision is None else finite(precision.astype(covariance.dtype, copy=False))
         )
-        return model
+    model.location_ = mean if model.assume_centered else mean.astype(sums.X.dtype)
+    model.covariance_ = covariance
+    return model
 
-    return fit
 
-
-def _moments(model: Any, X: Array, dtype: Any) -> tuple[Array, Array]:
+def _moments(sums: Sums, dtype: Any) -> tuple[Array, Array]:
     """The mean and covariance in float64, from products in `dtype`."""
-    found = moments(X, None, None, centre=not model.assume_centered, in_double=dtype == np.float64)
-    return found.mean, found.scatter / len(X)
+    found = sums.moments(dtype)
+    return found.mean, found.scatter / len(sums.X)
 
 
-def _empirical(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
-    if model.assume_centered and given.kind in "iub" and given.itemsize < 8:
+def _empirical(model: Any, sums: Sums) -> tuple[Array, Array]:
+    if model.assume_centered and sums.given.kind in "iub" and sums.given.itemsize < 8:
         raise Declined("stock computes this in the integer type of X")
-    dtype = X.dtype if model.assume_centered else np.float64
-    mean, covariance = _moments(model, X, dtype)
+    dtype = sums.X.dtype if model.assume_centered else np.float64
+    mean, covariance = _moments(sums, dtype)
     return mean, covariance.astype(dtype, copy=False)
 
 
@@ -87,8 +103,8 @@ def _shrink(covariance: Array, shrinkage: float) -> Array:
     return covariance
 
 
-def _shrunk(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
-    mean, covariance = _empirical(model, X, given)
+def _shrunk(model: Any, sums: Sums) -> tuple[Array, Array]:
+    mean, covariance = _empirical(model, sums)
     return mean, _shrink(covariance, model.shrinkage)
 
 
@@ -99,29 +115,27 @@ def _distance_to_sphere(covariance: Array) -> float:
     return np.square(gap, out=gap).sum()
 
 
-def _ledoit_wolf(X: Array, mean: Array, covariance: Array, dtype: Any) -> Any:
+def _ledoit_wolf(sums: Sums, mean: Array, covariance: Array, dtype: Any) -> Any:
     """The variance of the sample covariance, over its distance to the target (Ledoit and Wolf, 2004)."""
-    origin = mean.astype(X.dtype)
-    squares = own_squares(X, origin, (mean - origin)[None], np.zeros(len(X), np.int32))
-    noise = finite((np.square(squares, out=squares).mean() - np.square(covariance).sum()) / len(X))
+    noise = finite((sums.fourth(mean) - np.square(covariance).sum()) / len(sums.X))
     distance = _distance_to_sphere(covariance)
     return dtype.type(min(noise / distance, 1)) if noise > 0 and distance > 0 else 0
 
 
-def _oracle(X: Array, mean: Array, covariance: Array, dtype: Any) -> Any:
+def _oracle(sums: Sums, mean: Array, covariance: Array, dtype: Any) -> Any:
     """The oracle approximating shrinkage (Chen and others, 2010), in stock's form for many columns."""
     size = finite(np.square(covariance).sum() + covariance.trace() ** 2)
-    distance = (len(X) + 1) * _distance_to_sphere(covariance)
+    distance = (len(sums.X) + 1) * _distance_to_sphere(covariance)
     return dtype.type(size / distance) if size < distance else 1.0
 
 
-def _shrunk_by(rule: Callable[[Array, Array, Array, Any], Any]) -> Callable[..., tuple[Array, Array]]:
-    def estimate(model: Any, X: Array, given: Any) -> tuple[Array, Array]:
-        dtype = np.dtype(np.float64) if model.assume_centered else X.dtype
-        mean, covariance = _moments(model, X, dtype)
+def _shrunk_by(rule: Callable[[Sums, Array, Array, Any], Any]) -> Callable[..., tuple[Array, Array]]:
+    def estimate(model: Any, sums: Sums) -> tuple[Array, Array]:
+        dtype = np.dtype(np.float64) if model.assume_centered else sums.X.dtype
+        mean, covariance = _moments(sums, dtype)
         if 0 < covariance.trace() < np.finfo(np.float64).tiny ** 0.45:
             raise Declined("the values are too small for their fourth powers")
-        model.shrinkage_ = rule(X, mean, covariance, dtype) if len(covariance) > 1 else 0.0
+        model.shrinkage_ = rule(sums, mean, covariance, dtype) if len(covariance) > 1 else 0.0
         return mean, _shrink(covariance, float(model.shrinkage_)).astype(dtype, copy=False)
 
     return estimate
@@ -178,9 +192,9 @@ _ESTIMATES = {
 
 OVERRIDES = tuple(
     override
-    for subject, estimate in _ESTIMATES.items()
+    for subject in _ESTIMATES
     for override in (
-        Override(subject, "fit", _check_fit, _fit_with(estimate), skips=stock.FIT_SKIPS),
+        Override(subject, "fit", _check_fit, functools.partial(_fit, subject), skips=stock.FIT_SKIPS),
         Override(subject, "score", _check_score, _score),
         Override(subject, "mahalanobis", _check_mahalanobis, _mahalanobis),
     )

@@ -16,7 +16,7 @@ from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.mixture import parameters
 from sklearnex_uxl._estimators.mixture.parameters import Parameters
-from sklearnex_uxl._estimators.mixture.starts import start
+from sklearnex_uxl._estimators.mixture.starts import FirstMoments, first_moments, start
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.mixture import (
     mixture_densities,
@@ -108,7 +108,7 @@ def _rounded(values: Array, dtype: Any) -> Array:
     return values
 
 
-def _best_run(model: Any, X: Array) -> _Run:
+def _best_run(model: Any, X: Array, begin: FirstMoments) -> _Run:
     kind, random = model.covariance_type, inputs.random_source(model.random_state)
     whole = moments(X, None, None, centre=True, in_double=True) if kind == "tied" else None
     if model.warm_start and hasattr(model, "converged_"):
@@ -120,7 +120,7 @@ def _best_run(model: Any, X: Array) -> _Run:
 
     def run(number: int) -> _Run:
         stock.announce_start(model, number)
-        return _climb(model, X, whole, *start(model, X, whole, random), -np.inf)
+        return _climb(model, X, whole, *start(model, X, whole, random, begin), -np.inf)
 
     best = run(0)
     for found in map(run, range(1, model.n_init)):
@@ -129,26 +129,35 @@ def _best_run(model: Any, X: Array) -> _Run:
     return best
 
 
+def learn(model: Any, X: Array, begin: FirstMoments) -> _Run:
+    """The best run, in stock's dtypes. It reaches the values of X only through operations, and `begin`."""
+    best = _best_run(model, X, begin)
+    dtype = best.bounds[-1].dtype
+    narrow = stock.covariance_dtype(model.covariance_type, X.dtype, dtype)
+    weights, means = (_rounded(part, dtype) for part in best.parameters[:2])
+    covariances, factors = (_rounded(part, narrow) for part in (best.covariances, best.parameters.factors))
+    return _Run(Parameters(weights, means, factors), covariances, best.bounds, best.converged)
+
+
+def adopt(model: Any, run: _Run) -> Any:
+    weights, means, factors = run.parameters
+    model.converged_ = run.converged
+    if not run.converged:
+        warnings.warn(stock.NOT_CONVERGED, ConvergenceWarning, stacklevel=CALLER_LEVEL + 1)
+    stock.set_parameters(model, weights, means, run.covariances, factors)
+    model.n_iter_ = len(run.bounds)
+    stock.set_lower_bounds(model, run.bounds)
+    return model
+
+
 def _fit_predict(model: Any, X: Any, y: Any = None) -> Array:
-    X, kind = inputs.training_matrix(model, X), model.covariance_type
+    X = inputs.training_matrix(model, X)
     with inputs.validating():
         check_array(X, input_name="X")  # before the start can warn or print
         stock.check_initial_values(model, X)
-    best = _best_run(model, X)
-    dtype = best.bounds[-1].dtype
-    narrow = stock.covariance_dtype(kind, X.dtype, dtype)
-    weights, means = (_rounded(part, dtype) for part in best.parameters[:2])
-    covariances, factors = (_rounded(part, narrow) for part in (best.covariances, best.parameters.factors))
-    bounds, converged = best.bounds, best.converged
-    del best  # its matrices may be large
-    labels = mixture_labels(X, parameters.gaussians(kind, Parameters(weights, means, factors)))
-
-    model.converged_ = converged
-    if not converged:
-        warnings.warn(stock.NOT_CONVERGED, ConvergenceWarning, stacklevel=CALLER_LEVEL)
-    stock.set_parameters(model, weights, means, covariances, factors)
-    model.n_iter_ = len(bounds)
-    stock.set_lower_bounds(model, bounds)
+    best = learn(model, X, first_moments)
+    labels = mixture_labels(X, parameters.gaussians(model.covariance_type, best.parameters))
+    adopt(model, best)
     return labels
 
 

@@ -1,0 +1,1 @@
+"""Fits from Parquet files that are larger than the workers' memory, against dask-ml."""

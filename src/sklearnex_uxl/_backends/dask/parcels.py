@@ -1,0 +1,68 @@
+"""Sends our work as bytes, to a function that travels by value.
+
+So the scheduler needs none of our modules, and a worker without them can say so: one that fails to unpickle
+a task only drops its connection. Bytes also fix a model as it was when the call was made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+# A larger parcel is a key of its own, which reaches each worker once.
+_LARGEST_INLINE = 2**16  # bytes
+
+
+def _openers() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Nested functions pickle by value. They must use no name of this module."""
+
+    def lack() -> str | None:
+        import socket
+        import sys
+
+        try:
+            import sklearnex_uxl  # noqa: F401
+        except ImportError:
+            return (
+                f"sklearnex-uxl is not installed on a Dask worker ({sys.executable} on "
+                f"{socket.gethostname()}). Install the caller's version of it on every worker."
+            )
+        return None
+
+    def sklearnex(parcel: bytes, /, *inputs: Any) -> Any:
+        import pickle
+
+        if message := lack():
+            raise ModuleNotFoundError(message)
+        return pickle.loads(parcel)(*inputs)
+
+    def sklearnex_if_there(parcel: bytes, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        import pickle
+
+        if message := lack():
+            import distributed
+
+            distributed.warn(f"{message} Until then its tasks run as stock scikit-learn.")
+            return function(*args, **kwargs)
+        return pickle.loads(parcel)(function, *args, **kwargs)
+
+    return sklearnex, sklearnex_if_there
+
+
+# The first calls the parcel's work on the inputs. The second has the work call a function, which also
+# runs without it.
+open_parcel, open_around = _openers()
+
+
+def packed(work: Callable[..., Any]) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(work)
+
+
+def packed_for(graph: dict[Any, Any], name: str, work: Callable[..., Any]) -> bytes | str:
+    """The first argument of `open_parcel`, for the tasks called `name` that all do the same work."""
+    if len(parcel := packed(work)) <= _LARGEST_INLINE:
+        return parcel
+    graph[f"parcel-{name}"] = parcel
+    return f"parcel-{name}"

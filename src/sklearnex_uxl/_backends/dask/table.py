@@ -1,0 +1,163 @@
+"""Passes over X, y and weights, cut at the same rows.
+
+A pass is a graph of pure tasks whose shape depends on the number of chunks alone. So its result is the same
+whichever worker runs what, and Dask can run a lost task again.
+"""
+
+from __future__ import annotations
+
+import functools
+import uuid
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+from dask.base import get_scheduler
+from dask.optimization import cull
+
+from sklearnex_uxl._backends.dask.blocks import Blocks, blocks_of, cut, joined
+from sklearnex_uxl._backends.dask.parcels import open_parcel, packed, packed_for
+from sklearnex_uxl._operations.chunks import UnequalLengths, Work, is_collection, merged
+
+_FAN_IN = 8
+
+_UNSTEADY = "the chunks do not have the numbers of rows that the collection states, or had in an earlier pass"
+
+
+def _name(step: str) -> str:
+    return f"sklearnex-{step}-{uuid.uuid4().hex}"
+
+
+def _length(chunk: Any) -> int:
+    return chunk.shape[0] if hasattr(chunk, "shape") else len(chunk)
+
+
+def _visit(work: Work, own: tuple[Any, ...], index: int, *chunks: Any) -> tuple[dict[int, Any], Any]:
+    """The chunks' lengths by their number, and the work's result if they are equal."""
+    lengths = tuple(map(_length, chunks))
+    return {index: lengths}, work(*chunks, *own) if lengths[0] and len(set(lengths)) == 1 else None
+
+
+def _merge(*results: Any) -> Any:
+    while len(results) > 1:
+        results = tuple(functools.reduce(merged, results[at : at + 2]) for at in range(0, len(results), 2))
+    return results[0]
+
+
+class DaskTable:
+    """The first part is a collection, and sets the cuts. The others may be in memory."""
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self._parts = parts
+        lazy = {place: part for place, part in enumerate(parts) if is_collection(part)}
+        self._graph, blocks = blocks_of(list(lazy.values()))
+        self._blocks = dict(zip(lazy, blocks, strict=True))
+        self._cuts: list[list[Any]] | None = None  # each part's keys, once they are sure to match
+
+    @property
+    def lengths(self) -> tuple[int, ...] | None:
+        return self._blocks[0].lengths
+
+    def reduce(self, work: Work, each: Mapping[int, tuple[Any, ...]] | None = None) -> Any:
+        return self._pass(work, each, merge=True)[0]
+
+    def collect(self, work: Work, each: Mapping[int, tuple[Any, ...]] | None = None) -> dict[int, Any]:
+        results = self._pass(work, each, merge=False)
+        return {index: result for index, result in results.items() if result is not None}
+
+    def _compute(self, tasks: dict[Any, Any], keys: list[Any]) -> Sequence[Any]:
+        graph = cull({**self._graph, **tasks}, keys)[0]
+        return get_scheduler(collections=[self._parts[0]])(graph, keys)
+
+    def _may_match(self) -> bool:
+        """Whether the parts are likely to be cut alike, though only a pass can tell."""
+        blocks = self._blocks.values()
+        return (
+            len(blocks) == len(self._parts)
+            and len({len(own.keys) for own in blocks}) == 1
+            and any(own.lengths is None for own in blocks)
+        )
+
+    def _count(self) -> None:
+        """Find the lengths that are unknown, in a pass of their own."""
+        name, parcel = _name("count"), packed(_length)
+        unknown = {place: own.keys for place, own in self._blocks.items() if own.lengths is None}
+        tasks = {
+            (name, place, index): (open_parcel, parcel, key)
+            for place, keys in unknown.items()
+            for index, key in enumerate(keys)
+        }
+        counts = iter(self._compute(tasks, list(tasks)) if tasks else ())
+        for place, keys in unknown.items():
+            self._blocks[place] = Blocks(keys, tuple(next(counts) for _ in keys))
+
+    def _align(self) -> list[list[Any]]:
+        self._count()
+        totals = [
+            sum(self._blocks[place].lengths or ()) if place in self._blocks else _length(part)
+            for place, part in enumerate(self._parts)
+        ]
+        if len(set(totals)) > 1:
+            raise UnequalLengths(*totals)
+        spans = list(pairwise(accumulate(self.lengths or (), initial=0)))
+        return [self._recut(place, spans) for place in range(len(self._parts))]
+
+    def _recut(self, place: int, spans: list[tuple[int, int]]) -> list[Any]:
+        """Keys for a part's rows in each span. Empty spans need none."""
+        own, name, join = self._blocks.get(place), _name("align"), packed(joined)
+        if own is not None and own.lengths == self.lengths:
+            return own.keys
+        edges = list(accumulate(own.lengths or (), initial=0)) if own else []
+        for index, (start, stop) in enumerate(spans):
+            if own is None:
+                rows = functools.partial(cut, 0, stop - start, cut(start, stop, self._parts[place]))
+                self._graph[name, index] = (open_parcel, packed(rows))
+                continue
+            pieces = []
+            while start < stop:
+                source = bisect_right(edges, start) - 1
+                end = min(stop, edges[source + 1])
+                piece = functools.partial(cut, start - edges[source], end - edges[source])
+                pieces.append((f"piece-{name}", index, source))
+                self._graph[pieces[-1]] = (open_parcel, packed(piece), own.keys[source])
+                start = end
+            self._graph[name, index] = (open_parcel, join, *pieces)
+        return [(name, index) for index in range(len(spans))]
+
+    def _pass(self, work: Work, each: Mapping[int, tuple[Any, ...]] | None, merge: bool) -> dict[int, Any]:
+        if self._cuts is None and each is None and self._may_match():
+            keys = [own.keys for own in self._blocks.values()]
+            seen, results = self._run(keys, work, dict.fromkeys(range(len(keys[0])), ()), merge)
+            for place, own in self._blocks.items():
+                self._blocks[place] = Blocks(own.keys, tuple(seen[index][place] for index in sorted(seen)))
+            if all(len(set(lengths)) == 1 for lengths in seen.values()):
+                self._cuts = keys
+                return results
+        self._cuts = self._cuts or self._align()
+        lengths = self.lengths or ()
+        chosen = dict.fromkeys(range(len(lengths)), ()) if each is None else each
+        if not (chosen := {index: chosen[index] for index in sorted(chosen) if lengths[index]}):
+            return {0: None}
+        seen, results = self._run(self._cuts, work, chosen, merge)
+        if any(set(found) != {lengths[index]} for index, found in seen.items()):
+            raise ValueError(_UNSTEADY)
+        return results
+
+    def _run(
+        self, cuts: list[list[Any]], work: Work, chosen: Mapping[int, tuple[Any, ...]], merge: bool
+    ) -> tuple[dict[int, tuple[int, ...]], dict[int, Any]]:
+        """The lengths that the tasks saw, and their results: by chunk, or merged as that of chunk zero."""
+        name, tasks = _name("chunk"), dict[Any, Any]()
+        shared = packed_for(tasks, name, functools.partial(_visit, work, ()))
+        for index, own in chosen.items():
+            parcel = packed(functools.partial(_visit, work, own)) if own else shared
+            tasks[name, index] = (open_parcel, parcel, index, *(keys[index] for keys in cuts))
+        level, parcel = [(name, index) for index in chosen], packed(_merge)
+        while merge and len(level) > 1:
+            name, groups = _name("merge"), [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
+            level = [(name, index) for index in range(len(groups))]
+            tasks.update({key: (open_parcel, parcel, *own) for key, own in zip(level, groups, strict=True)})
+        found = self._compute(tasks, level)
+        seen = {index: lengths for own, _ in found for index, lengths in own.items()}
+        return seen, dict(zip([0] if merge else chosen, (result for _, result in found), strict=True))
