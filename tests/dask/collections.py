@@ -89,6 +89,8 @@ def assert_fits_as_stock(model, chunked, whole, tolerance=1e-9, but=()):
     stock = clone(model).fit(*whole)
     with distributed():
         ours = clone(model).fit(*chunked)
+    if isinstance(model, LogisticRegression):  # its steps magnify rounding, and it stops at a `tol` of 1e-4
+        tolerance = max(tolerance, 1e-6)
     assert_same_model(ours, stock, tolerance, but=("dual_gap_", *but))
     return ours, stock
 

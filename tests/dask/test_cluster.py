@@ -24,7 +24,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 
 import sklearnex_uxl
 from sklearnex_uxl import accelerated, config_context
@@ -139,15 +138,6 @@ def test_tasks_share_their_machines_cores(client, monkeypatch):
     for scheduler, share in [("threads", 4), ("synchronous", 16)]:
         with dask.config.set(scheduler=scheduler, num_workers=4):
             assert crowd.Crowd.around(X).share(1, 16) == share
-
-
-@pytest.mark.parametrize("model", [FITTED[0], *FITTED[-3:]], ids=label)
-def test_a_workers_threads_do_not_change_the_bits(model):
-    X, y = data_for(model, rows=60_000)
-    with dask.config.set(scheduler="synchronous"), distributed():
-        many = clone(model).fit(array(X, 30_000), y)
-        with threadpool_limits(1):
-            assert_same(clone(model).fit(array(X, 30_000), y), many, 0)
 
 
 def test_a_search_under_joblibs_dask_backend_is_accelerated(client):

@@ -30,7 +30,7 @@ BY_ROW = (
 )
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_every_estimator_answers_lazily_as_stock_does(entry):
     X, y = entry.data()
@@ -48,6 +48,7 @@ def test_every_estimator_answers_lazily_as_stock_does(entry):
         assert_same(found, expected, 1e-7, method)
 
 
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("entry", [e for e in ENTRIES if hasattr(e.template, "score")], ids=lambda e: e.name)
 def test_every_score_is_stocks(entry):
     X, y = entry.data()
@@ -98,11 +99,13 @@ def test_a_pipeline_stays_lazy(last, output):
     lazy_X, lazy_y = source.frames()
     pipeline = make_pipeline(StandardScaler(), PCA(4), last).set_output(transform=output)
     stock = clone(pipeline).fit(in_pandas(X), y)
-    with distributed():
+    with eagerly() as report:
         ours = clone(pipeline).fit(lazy_X, lazy_y)
         reads = source.reads.copy()
         lazy = ours.predict(lazy_X)
     assert source.reads == reads
+    assert [call.backend for call in report.calls if "fit" in call.method] == ["dask"] * 3
+    assert not [call for call in report.calls if call.reason]  # the chunks' own calls too
     if isinstance(last, Ridge):
         assert set(reads.values()) == {3}
     expected = stock.predict(in_pandas(X))

@@ -12,7 +12,7 @@ from dask.base import collections_to_expr
 from dask.highlevelgraph import HighLevelGraph
 from scipy import sparse
 
-from sklearnex_uxl._backends.dask.parcels import open_parcel, packed
+from sklearnex_uxl._backends.dask.parcels import add_task, packed
 from sklearnex_uxl._operations.chunks import is_collection
 from sklearnex_uxl._operations.contract import Declined
 
@@ -65,8 +65,9 @@ def by_rows(array: da.Array) -> da.Array:
     """The array with each row in one chunk."""
     if array.ndim != 2 or array.numblocks[1] == 1:
         return array
-    name, parcel = f"rows-{array.name}", packed(_side_by_side)
-    layer = {(name, index, 0): (open_parcel, parcel, *row) for index, row in enumerate(array.__dask_keys__())}
+    name, parcel, layer = f"rows-{array.name}", packed(_side_by_side), dict[Any, Any]()
+    for index, row in enumerate(array.__dask_keys__()):
+        add_task(layer, (name, index, 0), parcel, row)
     graph = HighLevelGraph.from_collections(name, layer, [array])
     return da.Array(graph, name, (array.chunks[0], (array.shape[1],)), meta=array._meta)
 

@@ -14,7 +14,7 @@ from dask import delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from sklearnex_uxl._backends.dask.blocks import by_rows, keys_of, lowered
-from sklearnex_uxl._backends.dask.parcels import open_parcel, packed, packed_for
+from sklearnex_uxl._backends.dask.parcels import add_task, open_parcel, packed, packed_for
 from sklearnex_uxl._operations.chunks import Work
 
 
@@ -70,7 +70,8 @@ def mapped(X: Any, work: Work, like: Any, label: str) -> Any:
 
     several = isinstance(like, tuple | list)
     corner = () if several else (0,) * (empty.ndim - 1)
-    layer.update({(name, index, *corner): (open_parcel, parcel, key) for index, key in enumerate(keys)})
+    for index, key in enumerate(keys):
+        add_task(layer, (name, index, *corner), parcel, [key])
     graph = _with_layer(graph, name, layer, {source})
     if not several:
         return array(graph, name, empty)

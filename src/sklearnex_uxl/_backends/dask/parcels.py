@@ -6,8 +6,11 @@ a task only drops its connection. Bytes also fix a model as it was when the call
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+import cloudpickle
+from dask.task_spec import DataNode, Task, TaskRef
 
 # A larger parcel is a key of its own, which reaches each worker once.
 _LARGEST_INLINE = 2**16  # bytes
@@ -55,14 +58,18 @@ open_parcel, open_around = _openers()
 
 
 def packed(work: Callable[..., Any]) -> bytes:
-    import cloudpickle
-
     return cloudpickle.dumps(work)
 
 
-def packed_for(graph: dict[Any, Any], name: str, work: Callable[..., Any]) -> bytes | str:
-    """The first argument of `open_parcel`, for the tasks called `name` that all do the same work."""
+def packed_for(graph: dict[Any, Any], name: str, work: Callable[..., Any]) -> Any:
+    """The parcel for the tasks called `name`, which all do the same work, or a reference to it."""
     if len(parcel := packed(work)) <= _LARGEST_INLINE:
         return parcel
-    graph[f"parcel-{name}"] = parcel
-    return f"parcel-{name}"
+    key = f"parcel-{name}"
+    graph[key] = DataNode(key, parcel)
+    return TaskRef(key)
+
+
+def add_task(graph: dict[Any, Any], key: Any, parcel: Any, sources: Iterable[Any], *given: Any) -> None:
+    """Add the task that calls a parcel's work on `given`, and on the results of the keys `sources`."""
+    graph[key] = Task(key, open_parcel, parcel, *given, *map(TaskRef, sources))

@@ -14,10 +14,11 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from dask.base import get_scheduler
-from dask.optimization import cull
+from dask.core import get_dependencies
+from dask.task_spec import DataNode
 
 from sklearnex_uxl._backends.dask.blocks import Blocks, blocks_of, cut, joined
-from sklearnex_uxl._backends.dask.parcels import open_parcel, packed, packed_for
+from sklearnex_uxl._backends.dask.parcels import add_task, packed, packed_for
 from sklearnex_uxl._operations.chunks import UnequalLengths, Work, is_collection, merged
 
 _FAN_IN = 8
@@ -67,7 +68,12 @@ class DaskTable:
         return {index: result for index, result in results.items() if result is not None}
 
     def _compute(self, tasks: dict[Any, Any], keys: list[Any]) -> Sequence[Any]:
-        graph = cull({**self._graph, **tasks}, keys)[0]
+        known, graph, wanted = {**self._graph, **tasks}, {}, list(keys)
+        while wanted:
+            # A key that is not known is a persisted chunk's, which the cluster holds.
+            if (key := wanted.pop()) in known and key not in graph:
+                graph[key] = known[key]
+                wanted += get_dependencies(known, key)
         return get_scheduler(collections=[self._parts[0]])(graph, keys)
 
     def _may_match(self) -> bool:
@@ -81,13 +87,11 @@ class DaskTable:
 
     def _count(self) -> None:
         """Find the lengths that are unknown, in a pass of their own."""
-        name, parcel = _name("count"), packed(_length)
+        name, parcel, tasks = _name("count"), packed(_length), dict[Any, Any]()
         unknown = {place: own.keys for place, own in self._blocks.items() if own.lengths is None}
-        tasks = {
-            (name, place, index): (open_parcel, parcel, key)
-            for place, keys in unknown.items()
-            for index, key in enumerate(keys)
-        }
+        for place, keys in unknown.items():
+            for index, key in enumerate(keys):
+                add_task(tasks, (name, place, index), parcel, [key])
         counts = iter(self._compute(tasks, list(tasks)) if tasks else ())
         for place, keys in unknown.items():
             self._blocks[place] = Blocks(keys, tuple(next(counts) for _ in keys))
@@ -111,8 +115,7 @@ class DaskTable:
         edges = list(accumulate(own.lengths or (), initial=0)) if own else []
         for index, (start, stop) in enumerate(spans):
             if own is None:
-                rows = functools.partial(cut, 0, stop - start, cut(start, stop, self._parts[place]))
-                self._graph[name, index] = (open_parcel, packed(rows))
+                self._graph[name, index] = DataNode((name, index), cut(start, stop, self._parts[place]))
                 continue
             pieces = []
             while start < stop:
@@ -120,9 +123,9 @@ class DaskTable:
                 end = min(stop, edges[source + 1])
                 piece = functools.partial(cut, start - edges[source], end - edges[source])
                 pieces.append((f"piece-{name}", index, source))
-                self._graph[pieces[-1]] = (open_parcel, packed(piece), own.keys[source])
+                add_task(self._graph, pieces[-1], packed(piece), [own.keys[source]])
                 start = end
-            self._graph[name, index] = (open_parcel, join, *pieces)
+            add_task(self._graph, (name, index), join, pieces)
         return [(name, index) for index in range(len(spans))]
 
     def _pass(self, work: Work, each: Mapping[int, tuple[Any, ...]] | None, merge: bool) -> dict[int, Any]:
@@ -152,12 +155,13 @@ class DaskTable:
         shared = packed_for(tasks, name, functools.partial(_visit, work, ()))
         for index, own in chosen.items():
             parcel = packed(functools.partial(_visit, work, own)) if own else shared
-            tasks[name, index] = (open_parcel, parcel, index, *(keys[index] for keys in cuts))
+            add_task(tasks, (name, index), parcel, [keys[index] for keys in cuts], index)
         level, parcel = [(name, index) for index in chosen], packed(_merge)
         while merge and len(level) > 1:
             name, groups = _name("merge"), [level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN)]
             level = [(name, index) for index in range(len(groups))]
-            tasks.update({key: (open_parcel, parcel, *own) for key, own in zip(level, groups, strict=True)})
+            for key, group in zip(level, groups, strict=True):
+                add_task(tasks, key, parcel, group)
         found = self._compute(tasks, level)
         seen = {index: lengths for own, _ in found for index, lengths in own.items()}
         return seen, dict(zip([0] if merge else chosen, (result for _, result in found), strict=True))
