@@ -30,22 +30,25 @@ class Case(NamedTuple):
     rivals: dict[str, Any] = {}  # noqa: RUF012  what dask-ml takes besides
 
 
-# Every estimator that both have.
+# Every estimator that both have, after a pass that only reads. A few steps show what each step costs.
 CASES = {
+    "read": Case("base"),
     "StandardScaler": Case("preprocessing"),
     "MinMaxScaler": Case("preprocessing"),
     "PCA": Case("decomposition", None, {"n_components": 8, "random_state": 0}),
     "LinearRegression": Case("linear_model", "target", {}, {"solver": "lbfgs"}),
-    "LogisticRegression": Case("linear_model", "label", {}, {"solver": "lbfgs"}),
-    "KMeans": Case("cluster", None, {"n_clusters": CLUSTERS, "random_state": 0}),
+    "LogisticRegression": Case("linear_model", "label", {"max_iter": 5}, {"solver": "lbfgs"}),
+    "KMeans": Case("cluster", None, {"n_clusters": CLUSTERS, "max_iter": 3, "random_state": 0}),
 }
 
 
 def _fit(engine: str, name: str, paths: list[str]) -> Any:
-    case, ours = CASES[name], engine == "ours"
+    case, ours, frame = CASES[name], engine == "ours", dd.read_parquet(paths)
+    if name == "read":
+        with dask.config.set({"optimization.tune.active": False}):
+            return frame[COLUMNS].map_partitions(len).compute()
     module = importlib.import_module(f"{'sklearn' if ours else 'dask_ml'}.{case.package}")
     model = getattr(module, name)(**case.parameters, **({} if ours else case.rivals))
-    frame = dd.read_parquet(paths)
     data = [frame[COLUMNS], *([frame[case.y]] if case.y else [])]
     if not ours and case.package != "preprocessing":
         # It needs arrays of known lengths. They are given, so that finding them costs it no pass.
@@ -57,6 +60,8 @@ def _fit(engine: str, name: str, paths: list[str]) -> Any:
 def _quality(name: str, model: Any, rows: pd.DataFrame) -> float:
     """A figure from the fitted attributes that should be about the same for both engines."""
     X = rows[COLUMNS].to_numpy()
+    if name == "read":
+        return sum(model)
     if name == "KMeans":
         return np.mean(np.min([np.square(X - at).sum(axis=1) for at in model.cluster_centers_], axis=0))
     if name == "PCA":
@@ -77,27 +82,29 @@ def _peak_mb(process: int) -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
 
 
-def serve(engine: str, limit_mb: int, names: list[str], paths: list[str]) -> None:
+def serve(engine: str, limit_mb: int, fits: list[str], paths: list[str]) -> None:
     warnings.simplefilter("ignore")
     if engine == "ours":
         importlib.import_module("sklearnex_uxl").patch_sklearn(verbose=False)
-    rows = pd.read_parquet(paths[0]).iloc[:10_000]
+    rows, warm = pd.read_parquet(paths[0]).iloc[:10_000], set()
     with on_loopback(WORKERS, memory_limit=limit_mb * 10**6) as client, dask.config.set(scheduler=client):
         # Imports and compilation are not timed.
         module = "sklearnex_uxl._estimators.chunked" if engine == "ours" else "dask_ml"
         client.run(lambda: importlib.import_module(module) and None)
-        for name in names:
-            _fit(engine, name, paths[:WORKERS])
+        for name, size in (fit.split(":") for fit in fits):
+            if name not in warm:
+                _fit(engine, name, paths[:WORKERS])
+                warm.add(name)
             processes = [os.getpid(), *client.run(os.getpid).values()]
             for process in processes:
                 _forget_peak(process)
             print(json.dumps({"started": name}), flush=True)
             started = time.perf_counter()
-            model = _fit(engine, name, paths)
-            found: dict[str, Any] = {"seconds": time.perf_counter() - started}
-            if set(client.run(os.getpid).values()) == set(processes[1:]):
-                caller, *workers = map(_peak_mb, processes)
-                found.update(caller_mb=caller, worker_mb=max(workers))
+            model = _fit(engine, name, paths[: int(size)])
+            found = {"seconds": time.perf_counter() - started, "caller_mb": _peak_mb(processes[0])}
+            # A worker that was replaced went over its limit, and left no reading.
+            steady = set(client.run(os.getpid).values()) == set(processes[1:])
+            found["worker_mb"] = max(map(_peak_mb, processes[1:])) if steady else float("nan")
             print(json.dumps({**found, "quality": float(_quality(name, model, rows))}), flush=True)
 
 
