@@ -140,9 +140,13 @@ def test_tasks_share_their_machines_cores(client, monkeypatch):
             assert crowd.Crowd.around(X).share(1, 16) == share
 
 
-def test_a_search_under_joblibs_dask_backend_is_accelerated(client):
-    X, y = data_for(Ridge())
-    search = GridSearchCV(Ridge(), {"alpha": [0.1, 10.0]}, cv=2, refit=False)
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [(Ridge(), {"alpha": [0.1, 10.0]}), (RandomForestClassifier(3, random_state=0), {"max_depth": [2, 3]})],
+)
+def test_a_search_under_joblibs_dask_backend_is_accelerated(client, model, grid):
+    X, y = data_for(model)
+    search = GridSearchCV(model, grid, cv=2, refit=False)
     with joblib.parallel_config(backend="dask", client=client), eagerly("native") as report:
         ours = clone(search).fit(X, y)
     assert [call.backend for call in report.calls if call.method == "fit"] == ["native"] * 4

@@ -206,6 +206,12 @@ def test_text_in_a_frame_gets_stocks_error():
     _assert_stocks_error(PCA(), (frame(X),), (X,))
 
 
+def test_a_score_without_y_raises():
+    model = Ridge().fit(_X, _Y)
+    with accelerated(), pytest.raises(ValueError, match="y is None"):
+        model.score(array(_X), None)
+
+
 def test_weights_that_are_all_zero_raise():
     with accelerated(), pytest.raises(ValueError, match="zero"):
         Ridge().fit(array(_X), array(_Y), array(0 * _ONES))

@@ -57,6 +57,9 @@ class _Caller:
     def patch(self) -> AbstractContextManager[None]:
         """A pool's worker follows its one caller. A cluster's may have others, and is left as it was."""
         if self.crowd is not None:
+            # joblib leaves this at zero on Dask's workers, where a forest would then send its trees on.
+            nested = sys.modules["joblib.parallel"].get_active_backend()[0]
+            nested.nesting_level = nested.nesting_level or 1
             return patching.lending(self.names)
         inheritance.follow(self.names)
         return nullcontext()
@@ -153,10 +156,16 @@ def _threads_for_a_task(parallel: Any) -> int | None:
     return max(1, threads.budget() // max(1, workers))
 
 
+def _is_on_dask(parallel: Any) -> bool:
+    return isinstance(
+        parallel._backend, getattr(sys.modules.get("joblib._dask"), "DaskDistributedBackend", ())
+    )
+
+
 def _with_caller(parallel: Any, tasks: Iterable[Any]) -> Iterable[Any]:
     kinds = sys.modules["joblib.parallel"]
     counted = _CountedTasks if isinstance(tasks, Sized) else _Tasks
-    if isinstance(parallel._backend, getattr(sys.modules.get("joblib._dask"), "DaskDistributedBackend", ())):
+    if _is_on_dask(parallel):
         wanted = patching.active() and is_imported("sklearn")
         return counted(tasks, None, parallel._backend.client) if wanted else tasks
     # The workers of any other backend may be on machines that lack this package.

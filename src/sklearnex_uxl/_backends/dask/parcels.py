@@ -20,11 +20,12 @@ def _openers() -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Nested functions pickle by value. They must use no name of this module."""
 
     def lack() -> str | None:
+        import importlib
         import socket
         import sys
 
         try:
-            import sklearnex_uxl  # noqa: F401
+            importlib.import_module("sklearnex_uxl")
         except ImportError:
             return (
                 f"sklearnex-uxl is not installed on a Dask worker ({sys.executable} on "

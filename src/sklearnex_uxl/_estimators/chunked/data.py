@@ -90,7 +90,8 @@ class Data:
     def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, dtype: Any, allows_nan: bool) -> None:
         self.call, self.dtype = chunked_call(), dtype
         self.call.state["data"] = self
-        self.sample_X, self.sample_y = self.call.engine.sample(X), None
+        self.sample_X: Any = self.call.engine.sample(X)
+        self.sample_y: Any = None
         parts, weights = [X], sample_weight is not None
         if y is not None:
             parts.append(_sliceable(y))

@@ -45,7 +45,7 @@ def descend(data: Data, origin: Array, centres: Array, model: Any, tolerance: fl
     """The last centres, relative to `origin`, and the steps. When no row moves, no centre does either."""
     for steps in range(1, model.max_iter + 1):
         sums = data.reduce(functools.partial(_step, origin, centres))
-        if empty := np.count_nonzero(sums.weights == 0):
+        if empty := int(np.count_nonzero(sums.weights == 0)):
             far = data.reduce(functools.partial(_furthest, origin, centres, empty))
             kmeans.refill(kmeans.Rows(far.rows, far.weights, origin), centres, far.labels, sums)
         before, centres = centres, kmeans.means_of(sums)

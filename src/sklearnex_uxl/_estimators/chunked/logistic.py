@@ -54,7 +54,8 @@ def _census(chunk: Chunk) -> _Census:
     assert_all_finite(labels, input_name="y", estimator_name=chunk.owner)
     classes, places = np.unique(labels, return_inverse=True)
     check_classification_targets(np.repeat(classes, _ROWS_PER_CLASS))
-    return _Census(classes, np.bincount(places[spread]), np.bincount(places[spread], chunk.weights))
+    members: Array = places[spread]
+    return _Census(classes, np.bincount(members), np.bincount(members, chunk.weights))
 
 
 class _Objective(NamedTuple):
@@ -64,7 +65,7 @@ class _Objective(NamedTuple):
 
     def _read(self, chunk: Chunk) -> tuple[Array, Array, Array | None]:
         labels, spread = _labels(chunk.y)
-        places, weights = np.searchsorted(self.classes, labels)[spread], chunk.weights
+        places, weights = np.asarray(np.searchsorted(self.classes, labels))[spread], chunk.weights
         if self.factors is not None:
             weights = self.factors[places] * (1 if weights is None else weights)
         weights = None if weights is None else weights.astype(self.dtype, copy=False)

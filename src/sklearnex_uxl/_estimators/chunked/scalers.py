@@ -27,7 +27,8 @@ def _moments(chunk: Chunk) -> ColumnMoments:
 
 def _add_moments(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     data = _batch(model, X, sample_weight)
-    batch, count = data.reduce(_moments), getattr(model, "n_samples_seen_", 0)
+    batch = data.reduce(_moments)
+    count: Any = getattr(model, "n_samples_seen_", 0)
     if np.size(count) == 1:
         count = np.repeat(count, data.columns).astype(data.dtype if data.weighted else np.int64)
     if not hasattr(model, "scale_"):

@@ -23,6 +23,8 @@ METHODS = ("score", "aic", "bic")
 
 def _data(model: Any, X: Any, y: Any, sample_weight: Any) -> Data:
     check_is_fitted(model)
+    if y is None and (is_classifier(model) or is_regressor(model)):
+        raise ValueError("score requires y to be passed, but the target y is None")
     return Data.as_given(model, X, y, sample_weight)
 
 
