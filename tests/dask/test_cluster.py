@@ -206,3 +206,4 @@ def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(client, tmp_path
     assert fatal.exists()
     assert len(before & set(client.run(os.getpid).values())) == 1
     assert_same(ours, undisturbed, 0)
+    client.wait_for_workers(2, timeout=120)  # so that the cluster does not close while one is starting
