@@ -1,4 +1,3 @@
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import pytest
@@ -16,7 +15,7 @@ def shared_client():
 def client(shared_client):
     """Two worker processes, which are the test's scheduler."""
     shared_client.wait_for_workers(2, timeout=120)
-    with dask.config.set(scheduler=shared_client):
+    with shared_client.as_current():
         yield shared_client
 
 
