@@ -36,6 +36,7 @@ class Call:
     bad_input = False
     detour: str | None = None  # why it left the SYCL device that target_offload names
     assists = False  # another estimator's accelerated call made this one
+    shields = False  # once `reason` is set, the estimators that it calls run as stock too, and unrecorded
     before: dict[str, Any] | None = None  # the estimator's attributes, while a fit may yet turn to stock
 
     def __init__(self, override: Override, estimator: Any) -> None:
@@ -73,10 +74,7 @@ class Call:
                 raise Declined(INCOMPATIBLE[override])
             self.task = override.check(*args, **kwargs)
             self._prepare()
-            for name in override.skips:
-                own = getattr(self.estimator, name, None)
-                if getattr(own, "__func__", own) is not getattr(override.subject, name, None):
-                    raise Declined(f"{type(self.estimator).__name__} overrides {name}")
+            self.require_own_steps()
             chosen = settings.current()
             self.home = VISITED.get()
             if chosen.target_offload != "auto":
@@ -92,6 +90,12 @@ class Call:
             self.refuse(refusal)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self.refuse(BadInput(f"the arguments or attributes are not valid ({error})"))
+
+    def require_own_steps(self) -> None:
+        for name in self.override.skips:
+            own = getattr(self.estimator, name, None)
+            if getattr(own, "__func__", own) is not getattr(self.override.subject, name, None):
+                raise Declined(f"{type(self.estimator).__name__} overrides {name}")
 
     def discard(self, name: str) -> None:
         """Free a large attribute of an earlier fit for good, once stock too would have replaced it."""
@@ -193,7 +197,7 @@ def intercept(
     """The outer wrapper's work. A method that calls another on the same estimator makes one record."""
     outer = CURRENT_CALL.get()
     nested = outer is not None and estimator is not None and outer.estimator is estimator
-    if nested and outer.reason is not None:
+    if outer is not None and outer.reason is not None and (nested or outer.shields):
         return original(*args, **kwargs)
     started = perf_counter()
     call = Call(override, estimator)
