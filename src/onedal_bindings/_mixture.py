@@ -20,7 +20,7 @@ class MixtureStep(NamedTuple):
 def mixture_step(
     X: Floats, weights: Floats, means: Floats, covariances: Floats, *, threads: int | None = None
 ) -> MixtureStep:
-    """The next parameters, in float64. Weights are positive, and each covariance is positive definite.
+    """The next parameters, in float64. Weights are positive, and covariances symmetric positive definite.
 
     A component that is left with no weight gets a vanishing one, and a mean and covariance of no meaning.
     """
@@ -37,5 +37,11 @@ def mixture_step(
     # oneDAL would add to the diagonal of a singular matrix, and say nothing.
     if not (weights.min() > 0 and np.isfinite(stacked).all() and np.linalg.eigvalsh(covariances).min() > 0):
         raise ValueError("weights must be positive, and covariances positive definite")
+    # That test reads one triangle of a matrix, and oneDAL the other.
+    spreads = np.sqrt(covariances.diagonal(0, 1, 2))[:, :, None]
+    if (
+        np.abs(covariances - covariances.transpose(0, 2, 1)) / spreads > 1e-5 * spreads.transpose(0, 2, 1)
+    ).any():
+        raise ValueError("covariances must be symmetric")
     log_likelihood = extension().mixture_step(target(threads), X, weights, means, stacked)
     return MixtureStep(weights[0], means, covariances, log_likelihood)

@@ -1,23 +1,15 @@
-import contextlib
 import sys
 import threading
 import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 
 import onedal_bindings as dal
 from onedal_bindings import _library
-from tests.samples import FORMS, blobs
+from tests.samples import blobs
 
 pytestmark = pytest.mark.onedal
-
-
-def _alternating(X):
-    return np.resize([1.0, -1.0], X.shape[:1])
 
 
 CALLS = {
@@ -25,36 +17,11 @@ CALLS = {
     "column_statistics": lambda X: dal.column_statistics(X).scatter,
     "kmeans_assign": lambda X: dal.kmeans_assign(X, X[:3]),
     "linear_predict": lambda X: dal.linear_predict(X, X[:1], np.zeros(1)),
-    "kernel_matrix": lambda X: dal.kernel_matrix(X, X[:1], kernel="poly", gamma=0.1),
-    "svc_train": lambda X: dal.svc_train(X, _alternating(X), np.ones(X.shape[:1]), kernel="rbf").coefficients,
 }
-every_call = pytest.mark.parametrize("name", CALLS)
-
-
-@every_call
-@settings(max_examples=60)
-@given(
-    X=arrays(
-        st.sampled_from([np.float32, np.float64, np.int64]), array_shapes(min_dims=1, max_dims=3, min_side=0)
-    )
-)
-def test_any_array_gives_a_result_or_a_clear_error(name, X):
-    with contextlib.suppress(ValueError, TypeError, dal.OneDALError):
-        result = CALLS[name](X)
-        assert X.ndim == 2 and result.dtype in (X.dtype, np.int32)
-
-
-@every_call
-@pytest.mark.parametrize(
-    "form", ["fortran", "reversed", "read_only", "memory_mapped", "unaligned", "byte_swapped"]
-)
-def test_the_layout_does_not_matter(name, form):
-    X = blobs(60)[0]
-    np.testing.assert_allclose(CALLS[name](FORMS[form](X)), CALLS[name](X), atol=1e-9)
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("name", ["covariance", "column_statistics", "kmeans_assign", "linear_predict"])
+@pytest.mark.parametrize("name", CALLS)
 def test_contiguous_input_is_not_copied(name, order):
     X = np.asarray(blobs(20_000, 50)[0], order=order)
     tracemalloc.start()

@@ -86,7 +86,7 @@ template <class S, class I>
 void sparse_product(In<S> values, In<I> columns, In<I> starts, Index cols, bool transposed, bool twice,
                     Strided<double> B_array, nb::ndarray<nb::ndim<2>, nb::c_contig, nb::device::cpu> out,
                     int threads) {
-  require(starts.size() >= 1 && cols >= 0, "a sparse matrix needs its row offsets");
+  require(starts.size() >= 1 && cols >= 0 && cols <= INT32_MAX, "the sparse matrix's shape is out of range");
   const Sparse<S, I> A{values.data(), columns.data(), starts.data(), Index(starts.size()) - 1, cols};
   require(A.starts[0] == 0 && std::is_sorted(A.starts, A.starts + A.rows + 1) &&
               size_t(A.starts[A.rows]) <= std::min(values.size(), columns.size()),

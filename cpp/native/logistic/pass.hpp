@@ -23,6 +23,7 @@ struct Problem {
         direction(direction_array.size() ? direction_array.data() : nullptr),
         out(sums.data()) {
     require(rows > 0 && cols > 0 && outputs > 0, "there must be rows, columns and outputs");
+    require(cols <= INT32_MAX, "the matrix has too many columns");
     require_shape(model_array, "the model", cols + 1);
     require_shape(sums, "out", cols + 1, outputs);
     if (weights) require_shape(weight_array, "weights", rows);

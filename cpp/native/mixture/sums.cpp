@@ -77,7 +77,6 @@ class ComponentSums {
         cols_(cols),
         padded_(round_up(cols, kWidth)),
         product_rows_(products.shape(1)),
-        anchors_(components_ * padded_, 0),
         weights_(weights.data()),
         offsets_(offsets.data()),
         products_(products.data()) {
@@ -86,6 +85,7 @@ class ComponentSums {
     require_shape(weights, "weights", components_);
     require_shape(offsets, "offsets", components_, cols);
     require_shape(products, "products", components_, product_rows_ > 1 ? cols : product_rows_, cols);
+    anchors_ = Buffer<double>(components_ * padded_, 0);
     for (Index k = 0; k < components_; ++k)
       std::copy_n(anchors.data() + k * cols, cols, &anchors_[k * padded_]);
     size_ = kWidth + 2 * padded_;
@@ -193,7 +193,7 @@ class ComponentSums {
 
   const Index components_, cols_, padded_, product_rows_;
   Index size_;
-  const Buffer<double> anchors_;
+  Buffer<double> anchors_;
   double *weights_, *offsets_, *products_;
 };
 

@@ -38,6 +38,7 @@ void brute_weight_within(AnyFloats X, In<double> origin, double p, In<double> we
   const Index rows = space.X.rows;
   const double* weight = optional_weights(weights, rows);
   require_shape(totals, "totals", rows);
+  require(radius >= 0, "the radius must not be negative");
   double* total = totals.data();
   Team team(threads);
   std::fill_n(total, rows, 0);
@@ -57,6 +58,7 @@ void brute_clusters(AnyFloats X, In<double> origin, double p, In<bool> core, dou
   const Space space(X, X, origin, p);
   require_shape(core, "core", space.X.rows);
   require_shape(labels, "labels", space.X.rows);
+  require(radius >= 0, "the radius must not be negative");
   int64_t* label = labels.data();
   Team team(threads);
   std::vector<int32_t> cores, others;

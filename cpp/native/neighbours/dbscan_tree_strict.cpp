@@ -78,6 +78,7 @@ void tree_weight_within(In<double, 2> X, In<int64_t> order, In<double, 3> bounds
   const double* weight = optional_weights(weights, tree.rows);
   require_shape(totals, "totals", tree.rows);
   Team team(threads);
+  tree.require_every_row();
   tree.pack(team);
   Weigher weigher{tree, Radius(tree.norm, radius), enough, std::vector<double>(tree.rows, 1),
                   std::vector<double>(tree.nodes())};
@@ -224,6 +225,7 @@ void tree_clusters(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, dou
   require_shape(core, "core", tree.rows);
   require_shape(labels, "labels", tree.rows);
   Team team(threads);
+  tree.require_every_row();
   tree.pack(team);
   Linker linker{tree,
                 Radius(tree.norm, radius),

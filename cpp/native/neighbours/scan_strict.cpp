@@ -51,7 +51,6 @@ Points::Points(const AnyFloats& array)
       single(array.dtype() == nb::dtype<float>()) {
   require(single || array.dtype() == nb::dtype<double>(), "points must be float32 or float64");
   require(rows <= INT32_MAX && cols >= 1, "points need columns, and rows that 32 bits can count");
-  require(reinterpret_cast<uintptr_t>(data) % array.itemsize() == 0, "the matrix is not aligned");
 }
 
 Space::Space(const AnyFloats& X_array, const AnyFloats& query_array, const In<double>& middle, double p)

@@ -215,6 +215,7 @@ void spanning_tree(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, dou
   require(alpha > 0 && std::all_of(core.data(), core.data() + tree.rows, [](double c) { return c >= 0; }),
           "alpha must be positive, and no core distance negative");
   Team team(threads);
+  tree.require_every_row();
   tree.pack(team);
   Prim prim(team, tree, core.data(), alpha, joined.data());
   for (Index turn = 0; turn < tree.rows; ++turn) {

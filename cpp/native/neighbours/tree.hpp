@@ -61,6 +61,13 @@ class Tree {
     return order_[place];
   }
 
+  // For a kernel that writes a result for each row of `order`, and must leave none out.
+  void require_every_row() const {
+    std::vector<bool> seen(rows);
+    for (Index place = 0; place < rows; ++place) seen[row_at(place)] = true;
+    require(std::count(seen.begin(), seen.end(), true) == rows, "the tree's order is damaged");
+  }
+
   // The reduced distances from a point to the boxes of a node's two children.
   Pair to_children(Node node, const double* x) const {
     const double *lower = lower_ + (2 * node.id + 1) * cols, *upper = upper_ + (2 * node.id + 1) * cols;

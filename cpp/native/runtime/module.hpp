@@ -5,6 +5,9 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <functional>
+#include <vector>
+
 #include "runtime/matrix.hpp"
 
 namespace uxl {
@@ -16,11 +19,26 @@ struct Binding {
   explicit Binding(void (*define)(nb::module_&));
 };
 
+// nanobind checks an array's dtype and strides, but not its address. Other arguments pass.
+template <class... Arguments>
+void require_aligned(const Arguments&... arguments) {
+  const auto aligned = [](const auto& argument) {
+    if constexpr (requires { argument.itemsize(); })
+      return !(reinterpret_cast<uintptr_t>(argument.data()) & (argument.itemsize() - 1)) || !argument.size();
+    return true;
+  };
+  require((aligned(arguments) && ...), "an array is not aligned");
+}
+
 // Binds one function, or its overloads. Arrays must arrive with the right dtype and layout: a silent
 // conversion would copy an input, or lose an output.
 template <class Result, class... Arguments>
 void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
-  module.def(name, function, ((void)sizeof(Arguments), nb::arg().noconvert())...);
+  const auto checked = [function](Arguments... arguments) {
+    require_aligned(arguments...);
+    return function(std::move(arguments)...);
+  };
+  module.def(name, checked, ((void)sizeof(Arguments), nb::arg().noconvert())...);
 }
 
 template <class... Functions>
@@ -45,7 +63,7 @@ void require_shape(const Array& array, const char* name, Sizes... sizes) {
 
 template <class T>
 Matrix<T> matrix(const Strided<T>& array) {
-  require(reinterpret_cast<uintptr_t>(array.data()) % alignof(T) == 0, "the matrix is not aligned");
+  require(array.shape(1) <= INT32_MAX, "the matrix has too many columns");
   return {array.data(), Index(array.shape(0)), Index(array.shape(1)), array.stride(0), array.stride(1)};
 }
 
@@ -56,14 +74,27 @@ inline const double* optional_weights(const In<double>& weights, Index rows) {
   return weights.data();
 }
 
-// Checks the whole structure, since kernels index memory by it.
+// Whether the indices are distinct, and lie in [0, end). Rising ones, the usual case, are read once.
+inline bool distinct_below(const int32_t* first, const int32_t* last, Index end) {
+  if (std::adjacent_find(first, last, std::greater_equal()) == last)
+    return first == last || (*first >= 0 && last[-1] < end);
+  std::vector<int32_t> sorted(first, last);
+  std::sort(sorted.begin(), sorted.end());
+  return std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end() && sorted.front() >= 0 &&
+         sorted.back() < end;
+}
+
+// Checks the whole structure, since kernels index memory by it, and take a row's norm entry by entry.
 inline Csr csr(const In<double>& values, const In<int32_t>& columns, const In<int32_t>& starts, Index cols) {
-  require(starts.size() >= 1 && cols >= 0, "a sparse matrix needs its row offsets");
+  require(starts.size() >= 1 && starts.size() <= INT32_MAX && cols >= 0 && cols <= INT32_MAX,
+          "the sparse matrix's shape is out of range");
   const Csr X{values.data(), columns.data(), starts.data(), Index(starts.size()) - 1, cols};
   require(X.starts[0] == 0 && std::is_sorted(X.starts, X.starts + X.rows + 1) &&
               size_t(X.starts[X.rows]) <= std::min(values.size(), columns.size()),
           "the sparse row offsets are damaged");
-  require(all_below(X.columns, X.starts[X.rows], cols), "a sparse column index is out of range");
+  for (Index row = 0; row < X.rows; ++row)
+    require(distinct_below(X.columns + X.starts[row], X.columns + X.starts[row + 1], cols),
+            "a sparse column index is out of range, or repeated");
   return X;
 }
 

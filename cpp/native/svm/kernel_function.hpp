@@ -14,6 +14,11 @@ struct KernelFunction {
   double gamma, coef0;
   int degree;
 
+  KernelFunction(int kind, double gamma, double coef0, int degree)
+      : kind(kind), gamma(gamma), coef0(coef0), degree(degree) {
+    require(kind >= kLinear && kind <= kSigmoid && degree >= 0, "there is no such kernel function");
+  }
+
   // `norms` is the sum of the two points' squared norms, which only the RBF kernel reads.
   UXL_INLINE Vec<double> of_product(Vec<double> product, Vec<double> norms) const {
     if (kind == kRbf) return of_square(max(norms - 2 * product, Vec<double>{}));
@@ -65,7 +70,7 @@ class InvertedIndex {
   void build(const Csr& X, const int32_t* rows, Index count) {
     starts_.assign(X.cols + 2, 0);
     for (Index r = 0; r < count; ++r)
-      for (Index k = X.starts[rows[r]]; k < X.starts[rows[r] + 1]; ++k) ++starts_[X.columns[k] + 2];
+      for (Index k = X.starts[rows[r]]; k < X.starts[rows[r] + 1]; ++k) ++starts_[Index(X.columns[k]) + 2];
     for (Index c = 2; c < X.cols + 2; ++c) starts_[c] += starts_[c - 1];
     positions_.resize(starts_.back());
     values_.resize(starts_.back());

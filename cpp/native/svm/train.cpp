@@ -40,6 +40,7 @@ void solve_all(const std::function<std::unique_ptr<KernelRows>(Team&)>& make_ker
                const std::vector<DualProblem>& problems, SolverSettings settings, Out<double, 2>& reports,
                int threads) {
   require_shape(reports, "reports", problems.size(), 4);
+  require(settings.tolerance > 0, "the tolerance must be positive");
   Team team(threads);
   struct Workspace {
     std::unique_ptr<KernelRows> kernel;
@@ -62,8 +63,10 @@ void dense_smo(Strided<double> X_array, In<double> origin, int kind, double gamm
                Out<double> alpha, bool by_sign, double tolerance, bool shrinking, Index max_steps,
                double cache_bytes, Out<double, 2> reports, int threads) {
   const Matrix<double> X = matrix(X_array);
+  require(X.cols > 0, "X has no columns");
   require_shape(origin, "origin", X.cols);
-  solve_all([&](Team& team) { return kernel_rows(team, {kind, gamma, coef0, degree}, X, origin.data()); },
+  const KernelFunction kernel{kind, gamma, coef0, degree};
+  solve_all([&](Team& team) { return kernel_rows(team, kernel, X, origin.data()); },
             split(X.rows, sizes, samples, linear, bounds, alpha),
             {by_sign, tolerance, shrinking, max_steps, cache_bytes}, reports, threads);
 }
@@ -73,7 +76,8 @@ void sparse_smo(In<double> values, In<int32_t> columns, In<int32_t> starts, Inde
                 In<double> linear, In<double> bounds, Out<double> alpha, bool by_sign, double tolerance,
                 bool shrinking, Index max_steps, double cache_bytes, Out<double, 2> reports, int threads) {
   const Csr X = csr(values, columns, starts, cols);
-  solve_all([&](Team& team) { return kernel_rows(team, {kind, gamma, coef0, degree}, X); },
+  const KernelFunction kernel{kind, gamma, coef0, degree};
+  solve_all([&](Team& team) { return kernel_rows(team, kernel, X); },
             split(X.rows, sizes, samples, linear, bounds, alpha),
             {by_sign, tolerance, shrinking, max_steps, cache_bytes}, reports, threads);
 }

@@ -17,6 +17,7 @@ struct Table {
       : X(array) {
     require(X.size() > 0 && X.shape(0) <= 1 << 30 && X.shape(1) <= 1 << 30, "X is empty or too large");
     require(effort >= 0 && effort <= int(Effort::kRank) && resolution >= 0, "a setting is out of range");
+    require_aligned(X);
     const Matrix<float> view = matrix(X);
     Team team(threads);
     columns = prepare_columns(team, view, Effort(effort), spare_bytes, resolution, allow_nan);
@@ -77,10 +78,12 @@ class Grower {
              Index max_features, Index max_depth, Index max_leaves, Index min_split, Index min_leaf,
              double min_weight, double min_decrease, bool shares_nodes, int threads) {
     const Index rows = table_.X.shape(0), outputs = Y.shape(1);
+    is_grown_ = false;
+    require_aligned(Y, weights);
     require_shape(Y, "Y", rows, outputs);
     const double* factors = optional_weights(weights, rows);
     require(criterion >= 0 && criterion <= int(Criterion::kFriedman) && outputs > 0 && min_leaf > 0 &&
-                classes > 0 && classes <= 1 << 30 && !(at_random && table_.may_be_ranked),
+                max_features > 0 && classes > 0 && classes <= 1 << 30 && !(at_random && table_.may_be_ranked),
             "a setting is out of range");
     problem_ = {Criterion(criterion),
                 at_random,
@@ -108,12 +111,15 @@ class Grower {
       build(watch, scalar_, count, seed, shares_nodes);
     else
       build(watch, channel_, count, seed, shares_nodes);
+    is_grown_ = true;
     return order_.size();
   }
 
   // Writes the last tree, and returns its depth.
   Index write(Out<uint8_t> bytes, Out<double, 2> values) const {
     const Index count = order_.size(), channels = problem_.channels();
+    require(is_grown_, "no tree has been grown");
+    require_aligned(values);
     require_shape(bytes, "nodes", count * sizeof(Node));
     require_shape(values, "values", count, channels);
     const Team team(1);
@@ -150,9 +156,9 @@ class Grower {
       require(std::all_of(problem_.Y, problem_.Y + rows * problem_.outputs,
                           [this](double y) { return y >= 0 && y <= problem_.classes - 1; }),
               "a class number is out of range");
-    const Index count =
-        weights ? std::count_if(weights, weights + rows, [](double w) { return w > 0; }) : rows;
-    require(count > 0, "no row has weight");
+    Index count = weights ? 0 : rows, valid = count;
+    for (Index row = 0; weights && row < rows; ++row) count += weights[row] > 0, valid += weights[row] >= 0;
+    require(count > 0 && valid == rows, "no row has weight, or a weight is negative or NaN");
     for (Level& level : levels_) {
       const Index room = std::min(rows, count + count / 16) + kSlack;
       level.ids.reserve(room), level.w.reserve(room), level.y.reserve(room);
@@ -265,6 +271,7 @@ class Grower {
   std::vector<double> totals_;
   std::vector<uint32_t> order_;
   Index unwatched_ = 0;
+  bool is_grown_ = false;  // the last call of `grow` finished
 };
 
 const Binding binding([](nb::module_& module) {

@@ -43,7 +43,7 @@ double calibrate(const double* squares, Index padded, double entropy, double* we
 
 void neighbour_shares(In<float, 2> squares, double perplexity, Out<double, 2> out, int threads) {
   const Index rows = squares.shape(0), count = squares.shape(1), padded = round_up(count, kWidth);
-  require(count > 0, "there must be a neighbour");
+  require(count > 0 && perplexity > 0, "there must be a neighbour, and a positive perplexity");
   require_shape(out, "out", rows, count);
   Team team(threads);
   Scratch<double> scratch(team, 2 * padded);

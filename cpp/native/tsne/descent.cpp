@@ -17,7 +17,7 @@ class Descent {
  public:
   Descent(In<double> values, In<int32_t> columns, In<int32_t> starts, In<double, 2> start, double angle,
           double learning_rate, double momentum, double least_gain, bool single)
-      : rows_(start.shape(0)),
+      : rows_(checked_rows(start)),
         learning_rate_(learning_rate),
         momentum_(momentum),
         least_gain_(least_gain),
@@ -30,9 +30,9 @@ class Descent {
         pull_(position_.size()),
         push_(position_.size()),
         starts_(rows_ + 1) {
+    require_aligned(values, columns, starts);
     const Csr P = csr(values, columns, starts, rows_);
-    require(P.rows == rows_ && rows_ > 0 && rows_ <= INT32_MAX / 2, "the affinities have the wrong shape");
-    require_shape(start, "start", rows_, kDims);
+    require(P.rows == rows_, "the affinities have the wrong shape");
     for (Index i = 0; i < rows_; ++i) {
       const Index padded = round_up(P.starts[i + 1] - P.starts[i], kWidth);
       starts_[i + 1] = starts_[i] + padded, longest_ = std::max(longest_, padded);
@@ -53,6 +53,8 @@ class Descent {
   // Fills `out` with the positions, and `progress` with the divergence before the last step and the length
   // of that step's gradient times the gains. Returns false if a position is out of range.
   bool advance(Index steps, Out<double, 2> out, Out<double> progress, int threads) {
+    require(steps > 0, "there must be a step");
+    require_aligned(out, progress);
     require_shape(out, "out", rows_, kDims);
     require_shape(progress, "progress", 2);
     Team team(threads);
@@ -82,6 +84,14 @@ class Descent {
   }
 
  private:
+  // Comes before anything is allocated for the rows.
+  static Index checked_rows(const In<double, 2>& start) {
+    require_aligned(start);
+    require_shape(start, "start", start.shape(0), kDims);
+    require(start.shape(0) > 0 && start.shape(0) <= INT32_MAX / 2, "start has no rows, or too many");
+    return start.shape(0);
+  }
+
   // Adds in a fixed order, whatever the threads.
   template <class Part>
   double sum_over(Team& team, Index grain, Part part) const {
@@ -201,11 +211,14 @@ class Descent {
 
 template <int kDims>
 void define_descent(nb::module_& module, const char* name) {
+  // Converting 64-bit indices would wrap them into range.
+  const auto array = nb::arg().noconvert();
+  const auto number = nb::arg();
   nb::class_<Descent<kDims>>(module, name)
       .def(nb::init<In<double>, In<int32_t>, In<int32_t>, In<double, 2>, double, double, double, double,
-                    bool>())
-      .def("advance", &Descent<kDims>::advance, nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(),
-           nb::arg());
+                    bool>(),
+           array, array, array, array, number, number, number, number, number)
+      .def("advance", &Descent<kDims>::advance, number, array, array, number);
 }
 
 const Binding binding([](nb::module_& module) {
