@@ -6,6 +6,7 @@ from scipy.sparse import coo_array, csr_matrix
 
 from tests import samples
 from tests.comparison import assert_same, eagerly, outcome
+from tests.spoiling import LAYOUTS
 
 
 def changed(array, value, where=(7, 1)):
@@ -91,13 +92,19 @@ WEIGHTS = {
 EDITS = {
     "shorter": lambda a: a[:-1],
     "narrower": lambda a: a[..., :-1],
+    "longer": lambda a: np.concatenate([a, a[:1]]),
+    "empty": lambda a: a[:0],
     "another_axis": lambda a: a[None],
+    "integers": lambda a: a.astype(np.int16),
     "float32": lambda a: a.astype(np.float32),
     "objects": lambda a: a.astype(object),
     "complex": lambda a: a + 0j,
     "list": np.ndarray.tolist,
     "nan": lambda a: a * np.nan,
     "column_major": np.asfortranarray,
+    "negative_strides": LAYOUTS["negative strides"],
+    "unaligned": LAYOUTS["unaligned"],
+    "byte_swapped": LAYOUTS["byte_swapped"],
 }
 
 
@@ -108,13 +115,13 @@ def _observed(action, case):
     return error, {(kind, message.partition(". ")[0]) for kind, message in warned}, results
 
 
-def assert_as_stock(action, cases, compare=assert_same):
+def assert_as_stock(action, cases, compare=assert_same, backend="auto"):
     """`action(*case)` raises and warns as in stock, and `compare` accepts its result beside stock's.
 
     NumPy's warnings about stock's own arithmetic may be missing, since a kernel does other arithmetic.
     """
     expected = {case: _observed(action, case) for case in cases}
-    with eagerly():
+    with eagerly(backend):
         found = {case: _observed(action, case) for case in expected}
     for case, (error, warned, results) in expected.items():
         our_error, our_warned, ours = found[case]

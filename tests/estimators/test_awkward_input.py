@@ -1,6 +1,5 @@
 """On awkward input every row of the table, and every function, gives stock's answer or stock's exception."""
 
-import copy
 import functools
 import warnings
 from itertools import product
@@ -15,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from sklearnex_uxl import explain, get_patch_names
 from tests import samples
-from tests.awkward import CONTAINERS, DEGENERATE, EDITS, EXTREME, WEIGHTS, assert_as_stock, changed
+from tests.awkward import CONTAINERS, DEGENERATE, EXTREME, WEIGHTS, assert_as_stock, changed
 from tests.comparison import assert_same, assert_same_model, eagerly, outcome
 from tests.estimators.test_every_estimator import every_entry, use
 from tests.table import ENTRIES
@@ -87,7 +86,7 @@ def test_a_fit_on_degenerate_data_gives_a_model_that_stock_can_use(entry):
     def alike(ours, stock):
         assert shape(ours) == shape(stock)
 
-    # On extreme values stock's TSNE may crash the process, and its HDBSCAN takes all the memory.
+    # Extreme values can end the process for these two, so test_extreme_values.py gives them one.
     kinds = DEGENERATE if entry.name in ("TSNE", "HDBSCAN") else DEGENERATE | EXTREME
     assert_as_stock(lambda kind: fit(entry, MATRICES[kind](X), y), product(kinds), alike)
 
@@ -149,35 +148,6 @@ def test_strict_errors_and_warnings_stop_nothing_that_stock_finishes(entry, kind
         floating, expected = "ignore", outcome(lambda: action("ignore"))[0]
     with eagerly():
         assert outcome(lambda: action(floating))[0] == expected
-
-
-@querying
-def test_an_edited_attribute(entry):
-    X, y = entry.data()
-    fitted, X, y = fit(entry, X, y), X[:40], None if y is None else y[:40]
-    names = [
-        name
-        for name, value in vars(fitted).items()
-        if not name.startswith("_") and isinstance(value, np.ndarray) and value.dtype.kind == "f"
-    ]
-
-    def edited(name, edit):
-        model = copy.copy(fitted)
-        setattr(model, name, EDITS[edit](getattr(fitted, name)))
-        return model
-
-    # Stock may read past the end of a short array, so it is not run without need.
-    with eagerly():
-        cases = [
-            (name, edit, method)
-            for name, edit, method in product(names, EDITS, entry.methods[:2])
-            if is_taken(edited(name, edit), X, method=method)
-        ]
-    assert_as_stock(
-        lambda name, edit, method: use(edited(name, edit), method, X, y),
-        cases,
-        within(entry.single_tolerance),
-    )
 
 
 @pytest.mark.parametrize("name", [name for name in get_patch_names() if hasattr(pairwise, name)])

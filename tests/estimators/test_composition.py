@@ -1,6 +1,9 @@
 """Every row of the table behaves as in stock inside scikit-learn's meta-estimators, and as a base class."""
 
+from itertools import product
+
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone, is_classifier, is_regressor
@@ -13,8 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from tests import samples
+from tests.awkward import assert_as_stock
 from tests.comparison import assert_same, assert_same_model, eagerly
-from tests.estimators.test_awkward_input import entries, querying, quick
+from tests.estimators.test_awkward_input import entries, querying, quick, within
 from tests.estimators.test_every_estimator import every_entry, use
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -144,3 +148,39 @@ def test_a_subclass_has_its_public_methods_called_as_often_as_in_stock(entry):
         ours, *found = action()
     assert_same_model(ours, stock, entry.tolerance, but=entry.differs.get("native", ()))
     assert_same(found, expected, entry.tolerance)
+
+
+@supervised
+def test_targets_in_nullable_categorical_and_arrow_series(entry):
+    X, y = entry.data()
+    text = "string", "category", "string[pyarrow]"
+    numbers = "Int64", "category", "int64[pyarrow]"
+    if is_classifier(entry.template):
+        codes = np.unique(y, return_inverse=True)[1]
+        targets = [
+            *(pd.Series(y, dtype=kind) for kind in text),
+            *(pd.Series(codes, dtype=kind) for kind in numbers),
+        ]
+        targets.append(pd.Series(codes > 0, dtype="boolean"))
+    else:
+        targets = [pd.Series(y, dtype=kind) for kind in ("Float64", "float64[pyarrow]")]
+    targets.append(targets[0].mask(np.arange(len(y)) == 7))
+
+    def action(which):
+        model = quick(entry).fit(X, targets[which])
+        return model.predict(X[:40]), model.score(X[:40], targets[which][:40])
+
+    assert_as_stock(action, product(range(len(targets))), within(max(entry.tolerance, 1e-6)))
+
+
+@entries(lambda entry: entry.name.startswith("Hist"))
+def test_categories_of_a_frame_reach_the_trees(entry):
+    values, y = entry.data()
+    kinds = np.array(["low", "middle", "high"])[
+        np.digitize(values[:, 0], np.quantile(values[:, 0], [0.3, 0.7]))
+    ]
+    X = samples.FORMS["pandas"](values).astype({"c1": "Float64", "c2": "float64[pyarrow]"})
+    model = entry.model().fit(X.assign(c0=pd.Categorical(kinds)), y)
+    kinds[:5] = "new"
+    asked = X.assign(c0=pd.Categorical(kinds, ["new", "high", "middle", "low"])).mask(values > 4)
+    assert_composes(entry, lambda: use(model, entry.methods[-1], asked, y))

@@ -181,6 +181,8 @@ def _fit(model: Any, X: Any, y: Any = None) -> Any:
 
 def _partial_fit(model: Any, X: Any, y: Any = None, check_input: bool = True) -> Any:
     first = not hasattr(model, "components_")
+    if np.ndim(getattr(model, "n_samples_seen_", 0)):
+        raise BadInput("n_samples_seen_ is not a number")
     if first == hasattr(model, "n_samples_seen_") or not (first or model.n_samples_seen_):
         raise BadInput("an earlier fit failed")
     if check_input:

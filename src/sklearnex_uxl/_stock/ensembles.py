@@ -123,8 +123,8 @@ def predictors(model: Any) -> list[list[Any]] | None:
     return getattr(model, "_predictors", None)
 
 
-def is_plain_predictor(predictor: Any) -> bool:
-    return type(predictor) is TreePredictor
+def are_plain_predictors(predictors: list[Any]) -> bool:
+    return set(map(type, predictors)) == {TreePredictor}
 
 
 def known_categories(model: Any) -> Any:

@@ -29,6 +29,8 @@ def _origin(X: Array, kernel: KernelFunction) -> Array:
 
 def _sparse_arguments(*matrices: Array) -> list[Array]:
     """Each matrix's three arrays, and then their width. Unused columns go, if they are most."""
+    if max(matrix.nnz for matrix in matrices) >= 2**31:
+        raise Declined("a sparse matrix has more entries than 32 bits can count")
     if not all(matrix.has_canonical_format for matrix in matrices):
         raise Declined("a sparse matrix holds duplicate entries")
     width, columns = matrices[0].shape[1], [matrix.indices for matrix in matrices]

@@ -24,6 +24,17 @@ def _check_query(model: Any, X: Any) -> Task:
     return task("boosted_sums", X)._replace(dtype="float64")
 
 
+def _are_nodes(arrays: list[Array]) -> bool:
+    record = stock.PREDICTOR_RECORD_DTYPE  # as a rule the very object, which spares comparing its fields
+    return all(array.ndim == 1 and (array.dtype is record or array.dtype == record) for array in arrays)
+
+
+def _are_sets(array: Any) -> bool:
+    if not (isinstance(array, np.ndarray) and array.dtype == np.uint32 and array.shape[1:] == (8,)):
+        return False
+    return array.flags.c_contiguous and array.flags.aligned
+
+
 def _add_trees(
     model: Any, X: Array, predictors: list[list[Any]], raw_predictions: Array, is_binned: bool, n_threads: int
 ) -> None:
@@ -31,11 +42,14 @@ def _add_trees(
         raise Declined("X is binned, or not an array of float64")
     trees = [tree for iteration in predictors for tree in iteration]
     is_regular = all(len(iteration) == raw_predictions.shape[1] for iteration in predictors)
-    if not is_regular or not all(map(stock.is_plain_predictor, trees)):
+    if not is_regular or not stock.are_plain_predictors(trees):
         raise Declined("the model holds trees of another kind")
     known = stock.known_categories(model)
-    sets = [] if known is None else [np.ascontiguousarray(tree.raw_left_cat_bitsets) for tree in trees]
+    sets = [] if known is None else [tree.raw_left_cat_bitsets for tree in trees]
     nodes = [np.ascontiguousarray(tree.nodes) for tree in trees]
+    # The kernel takes these by the size of an item alone.
+    if not (_are_nodes(nodes) and all(map(_are_sets, sets)) and raw_predictions.dtype == np.float64):
+        raise Declined("a tree's arrays, or the baseline prediction, have another type or shape")
     sums = boosted_sums(np.require(X, None, ("A", "E")), nodes, sets, known, raw_predictions)
     if sums is not raw_predictions:
         raw_predictions[...] = sums

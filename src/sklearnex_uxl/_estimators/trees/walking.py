@@ -15,6 +15,8 @@ from sklearnex_uxl._stock import trees as stock
 # For one tree and an X that needs no validation. Set by `python -m benchmarks.sweep -k unchecked`.
 FEWEST_UNCHECKED_ROWS = 12_000
 
+_WHOLE = (int, np.integer)
+
 
 def query_task(operation: str, X: Any) -> Task:
     return task(operation, X)._replace(dtype="float32")
@@ -63,7 +65,10 @@ def arrays_of(trees: list[Any], shape: tuple[int, int]) -> tuple[list[Array], li
 
 
 def value_shape(model: Any) -> tuple[int, int]:
-    return model.n_outputs_, int(np.max(getattr(model, "n_classes_", 1)))
+    outputs, classes = model.n_outputs_, getattr(model, "n_classes_", 1)
+    if not isinstance(outputs, _WHOLE) or (outputs == 1 and not isinstance(classes, _WHOLE)):
+        raise BadInput("n_outputs_ or n_classes_ is not a whole number")
+    return int(outputs), int(classes if outputs == 1 else np.max(classes))
 
 
 def shares_by_output(model: Any, sums: Array) -> Array | list[Array]:
