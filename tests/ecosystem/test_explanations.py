@@ -1,5 +1,7 @@
 """shap, and scikit-learn's own pictures of trees, say of an accelerated model what they say of stock's."""
 
+import re
+
 import numpy as np
 import pytest
 import shap
@@ -79,7 +81,13 @@ def test_a_tree_is_printed_and_drawn(entry):
         drawn = plot_tree(
             tree, max_depth=2, filled=True, fontsize=8, ax=FigureCanvasAgg(Figure()).figure.subplots()
         )
-        return export_text(tree, show_weights=True), export_graphviz(tree), [box.get_text() for box in drawn]
+        texts = (
+            export_text(tree, show_weights=True),
+            export_graphviz(tree),
+            *(box.get_text() for box in drawn),
+        )
+        # Rounding decides the sign of a mean or an impurity of zero.
+        return [re.sub(r"-(0\.0+\b)", r"\1", text) for text in texts]
 
     ours, stock, *_ = fitted(entry)
     expected = pictures(stock)

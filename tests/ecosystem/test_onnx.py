@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import onnxruntime
 import pytest
+from onnx.numpy_helper import to_array
 from skl2onnx import supported_converters, to_onnx
 from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
@@ -69,9 +70,15 @@ def test_a_converted_model_predicts_as_stocks_does(entry, backend):
 @entries(lambda entry: entry.name in MISCONVERTED)
 def test_a_model_that_skl2onnx_gets_wrong_has_stocks_graph(entry):
     ours, stock, X, _ = fitted(entry)
-    expected = converted(stock, X.astype(np.float32))
+
+    def contents(model):
+        """Less the names, which skl2onnx numbers afresh each time."""
+        graph = converted(model, X.astype(np.float32)).graph
+        return [node.op_type for node in graph.node], [to_array(each) for each in graph.initializer]
+
+    expected = contents(stock)
     with eagerly():
-        assert converted(ours, X.astype(np.float32)) == expected
+        assert_same(contents(ours), expected, 0)
 
 
 @pytest.mark.parametrize("last", [LogisticRegression(), KNeighborsRegressor()], ids=repr)
