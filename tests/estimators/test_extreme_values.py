@@ -1,15 +1,15 @@
 """The fits on which stock takes all the memory, or crashes. Each runs in a process of its own."""
 
-from contextlib import suppress
 from itertools import product
 
 import numpy as np
 from sklearn.cluster import HDBSCAN
 from sklearn.manifold import TSNE
 
+from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.awkward import EXTREME, assert_as_stock
-from tests.comparison import eagerly, on
+from tests.comparison import on
 from tests.process.test_stress import memory_cap
 from tests.subprocesses import in_fresh_python
 
@@ -33,8 +33,8 @@ def test_tsne_survives_where_stock_may_crash():
     def action(kind):
         return TSNE(perplexity=5, max_iter=250, random_state=0).fit_transform(EXTREME[kind](X))
 
-    for kind in ("huge", "huge_value"):
-        with eagerly(), suppress(ValueError):  # stock's own, from the steps before the descent
-            assert np.isfinite(action(kind)).all()
+    # Huge values are left to stock, which raises in 1.9 and crashes in 1.6.
+    if RELEASE >= (1, 9):
+        assert_as_stock(action, product(["huge", "huge_value"]))
     with on("native", only="TSNE"):
         assert np.isfinite([action("constant"), action("denormal")]).all()
