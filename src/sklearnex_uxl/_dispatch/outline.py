@@ -13,8 +13,8 @@ from sklearnex_uxl._operations.contract import BadInput, Declined, Task
 from sklearnex_uxl._operations.resident import Resident, is_foreign
 
 _FRAME_LIBRARIES = ("pandas", "polars")
-# Kernels index rows, and sparse entries, in 32 bits, and an SVM has two variables for a row.
-_MOST_ROWS = 2**30
+# Kernels index rows and columns in 32 bits, and an SVM has two variables for a row.
+_LONGEST_AXIS = 2**30 - 1
 
 
 def _is_frame(X: Any) -> bool:
@@ -37,8 +37,8 @@ def shape_of(X: Any, *, sparse: bool = False) -> tuple[int, int]:
         raise Declined(f"input of type {type(X).__name__} is not supported")
     if len(shape) != 2 or not shape[0] or not shape[1]:
         raise BadInput("X is not a matrix with rows and columns")
-    if shape[0] > _MOST_ROWS:
-        raise Declined(f"X has more than {_MOST_ROWS} rows")
+    if shape[0] > _LONGEST_AXIS or shape[1] > _LONGEST_AXIS:
+        raise Declined(f"X has more than {_LONGEST_AXIS} rows or columns")
     return shape
 
 

@@ -15,6 +15,9 @@ def updated(
     """The means, variances and counts after one more batch. A variance of ``None`` is not kept."""
     if not (batch.weight > 0).all():
         raise Declined("a column has no value with weight")
+    for part in map(np.asarray, (mean, count, 0 if variance is None else variance)):
+        if part.dtype.kind not in "fiu" or part.shape not in ((), batch.mean.shape):
+            raise Declined("the statistics so far are not a real number for each column")
     with np.errstate(all="ignore"):
         scatter = (0 if variance is None else variance) * count
         before = ColumnMoments(

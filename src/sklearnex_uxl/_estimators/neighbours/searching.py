@@ -57,8 +57,9 @@ def _index(model: Any) -> Index:
 
 def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
     data, metric, tree = _index(model)
-    queries, columns = data.shape if X is None else shape_of(X)
-    if columns != data.shape[1] or model.metric == "precomputed":
+    fitted_shape = shape_of(data)
+    queries, columns = fitted_shape if X is None else shape_of(X)
+    if (model.n_samples_fit_, columns) != fitted_shape or model.metric == "precomputed":
         raise BadInput("X does not match the data that the model was fitted on")
     if tree is None:
         space.require_brute_gain(queries, len(data), columns, k, metric)

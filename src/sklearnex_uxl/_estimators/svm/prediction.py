@@ -24,8 +24,17 @@ def _has(array: Any, *shape: int) -> bool:
     )
 
 
+def _are_vectors(dtype: type, *arrays: Any) -> bool:
+    return all(
+        isinstance(each, np.ndarray) and each.dtype == dtype and each.ndim == 1 and each.flags.c_contiguous
+        for each in arrays
+    )
+
+
 def _expansion(model: Any, X: Array) -> Expansion:
-    vectors, counts, coefficients, intercepts, *_ = stock.read(model)
+    vectors, counts, coefficients, intercepts, *sigmoids = stock.read(model)
+    if not (_are_vectors(np.int32, model.support_, counts) and _are_vectors(np.float64, *sigmoids)):
+        raise Declined("a fitted attribute is not of the type that libsvm takes")
     total, classes = len(model.support_), len(counts)
     if issparse(coefficients) and coefficients.nnz == (classes - 1) * total:
         coefficients = coefficients.data.reshape(classes - 1, total)
