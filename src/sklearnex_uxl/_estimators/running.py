@@ -16,6 +16,9 @@ def merged(
 
     As in stock, a column that has had no value has NaN for both.
     """
+    for part in map(np.asarray, (mean, count, 0 if variance is None else variance)):
+        if part.dtype.kind not in "fiu" or part.shape not in ((), batch.mean.shape):
+            raise Declined("the statistics so far are not a real number for each column")
     with np.errstate(all="ignore"):
         scatter = (0 if variance is None else variance) * count
         before = ColumnMoments(
