@@ -219,6 +219,15 @@ def test_predictions(columns, weights, metric, outputs):
             assert_same([getattr(model, method)(queries) for method, queries in cases], expected)
 
 
+@given(st.integers(1, 12), st.integers(2, 9), st.integers(0, 99))
+def test_a_tied_vote_goes_to_stocks_class(k, classes, seed):
+    X, y = points("normal", 200, 3, seed=seed), np.random.default_rng(seed).integers(classes, size=150)
+    model = KNeighborsClassifier(k).fit(X[:150], np.array(list("zyxwvutsr"))[y])
+    stock = model.predict(X[150:])
+    with on("native"):
+        assert_same(model.predict(X[150:]), stock)
+
+
 @pytest.mark.parametrize("outlier_label", [None, 1, 7, "most_frequent"])
 @pytest.mark.parametrize("radius", [24.0, 99.0])
 def test_brute_force_radius_votes_and_their_outliers(outlier_label, radius):

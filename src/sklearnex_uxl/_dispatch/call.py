@@ -187,6 +187,16 @@ def _replace_method(
     return None
 
 
+def is_unwatched() -> bool:
+    """Whether a call that is too small to gain can run as stock with no record, and nothing else to do."""
+    outer, chosen = CURRENT_CALL.get(), settings.current()
+    return (
+        (outer is None or outer.reason is not None)
+        and chosen.policy == "auto"
+        and not (chosen.strict or profile.OPEN or logger.isEnabledFor(logging.INFO))
+    )
+
+
 def intercept(
     override: Override,
     estimator: Any,

@@ -3,10 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from sklearnex_uxl._operations.contract import Task
+
+Check = TypeVar("Check", bound=Callable[..., Task])
+Glance = Callable[[Any, dict[str, Any]], bool]
+
+
+def declining(hopeless: Glance) -> Callable[[Check], Check]:
+    """Mark a check that by default declines wherever ``hopeless(X, keywords)`` is true.
+
+    While nothing is being recorded, such a call goes straight to stock. It is for methods so quick that
+    the check itself would slow them.
+    """
+
+    def mark(check: Check) -> Check:
+        vars(check)["hopeless"] = hopeless
+        return check
+
+    return mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +41,7 @@ class Seam:
 
     target: str
     replacement: Callable[..., Any]
+    takes_data: bool = True  # false for a step that is never given X
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +77,10 @@ class Override:
     serves: tuple[str, ...] = ()
     relays: bool = False  # made for a served method: it acts only on other libraries' arrays
     only_chunked: bool = False  # a relay for a method that is not accelerated: it acts only on Dask's data
+    hopeless: Glance | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "hopeless", getattr(self.check, "hopeless", None))
 
     @property
     def name(self) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from numpy import ndarray
 
 from sklearnex_uxl._dispatch import blank, foreign, registry, settings
-from sklearnex_uxl._dispatch.call import intercept, through_seam
+from sklearnex_uxl._dispatch.call import intercept, is_unwatched, through_seam
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.chunks import is_collection
 from sklearnex_uxl._operations.contract import CURRENT_CALL
@@ -168,6 +168,8 @@ class Site:
             for cls in type(estimator).__mro__:
                 if (override := parts.get(cls)) is not None:
                     X = args[1] if len(args) > 1 else kwargs.get("X")
+                    if override.hopeless and override.hopeless(X, kwargs) and is_unwatched():
+                        break
                     if type(X) is not ndarray:
                         if type(X) in blank.STAND_INS and not override.relays:
                             return intercept(
@@ -210,7 +212,7 @@ class Site:
             if call is not None and call.reason is None:
                 for seam in call.override.seams:
                     if seam in parts:
-                        if blank.is_lent(call):
+                        if seam.takes_data and blank.is_lent(call):
                             return blank.through_seam(call, seam, args, kwargs)
                         return through_seam(seam, original, args, kwargs)
             return original(*args, **kwargs)

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._dispatch.override import Override, Seam, declining
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
@@ -199,6 +199,7 @@ def _labelled(model: Any, X: Any) -> tuple[Array, Array, Array]:
     return X, centres, nearest_centres(X, centres)
 
 
+@declining(queries.is_small_or_sparse)
 def _check_predict(model: Any, X: Any) -> Task:
     return _check_query(model, X, "nearest_centres")
 
@@ -209,6 +210,7 @@ def _predict(model: Any, X: Any) -> Array:
     return labels
 
 
+@declining(queries.is_small_or_sparse)
 def _check_score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     return _check_predict(model, X)
 
@@ -220,6 +222,7 @@ def _score(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> floa
     return -_inertia(data, centres, labels)
 
 
+@declining(queries.is_small_or_sparse)
 def _check_transform(model: Any, X: Any) -> Task:
     return _check_query(model, X, "centre_distances")
 

@@ -10,7 +10,7 @@ from scipy import linalg
 from sklearn.linear_model import LinearRegression, Ridge
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import Root, cholesky, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
@@ -133,6 +133,7 @@ def count_outputs(model: Any, columns: int) -> int:
     return outputs
 
 
+@declining(queries.is_small_or_sparse)
 def check_linear_map(model: Any, X: Any) -> Task:
     """The check for any method that is little more than `linear_map`."""
     _, columns = queries.shape_worth_a_query(X)
@@ -151,6 +152,7 @@ def linear_map(model: Any, X: Any) -> Array:
     return values if coefficients.ndim == 2 else values[:, 0]
 
 
+@declining(queries.is_small_or_sparse)
 def check_class_scores(model: Any, X: Any) -> Task:
     return check_linear_map(model, X)
 

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearnex_uxl._dispatch.blank import BlindOverride
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._dispatch.override import Override, Seam, declining
 from sklearnex_uxl._dispatch.threads import blas_at_most
 from sklearnex_uxl._estimators import queries
 from sklearnex_uxl._estimators.inputs import outline
@@ -160,6 +160,7 @@ def _predict(model: Any, X: Any) -> Array:
     )
 
 
+@declining(queries.is_small_or_sparse)
 def _check_probabilities(model: Any, X: Any) -> Task:
     rows, columns = queries.shape_worth_a_query(X)
     found = task("project", X, outputs=count_outputs(model, columns))

@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries, residents
 from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
 from sklearnex_uxl._operations.blocks import row_blocks
@@ -196,6 +196,7 @@ def _components(model: Any, columns: int | None) -> Array:
     return components
 
 
+@declining(queries.is_small_or_sparse)
 def check_transform(model: Any, X: Any) -> Task:
     _, columns = queries.shape_worth_a_query(X)
     # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
@@ -209,6 +210,7 @@ def transform(model: Any, X: Any) -> Array:
     return scores
 
 
+@declining(queries.is_small_or_sparse)
 def check_inverse(model: Any, X: Any) -> Task:
     queries.shape_worth_a_query(X)
     return queries.projection_task(X, _components(model, None).shape[1])

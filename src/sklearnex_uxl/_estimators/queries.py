@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._estimators.validators import is_pandas
 from sklearnex_uxl._operations.contract import Task
@@ -15,6 +18,12 @@ FEWEST_ROWS = 500
 HEAVY = 50_000  # fitted values, from which preparing them takes ROWS_FOR_HEAVY to repay
 ROWS_FOR_HEAVY = 2_000
 WIDEST = 128  # the smaller side of a projection's matrix
+
+_SPARSE = (sparse.csr_array, sparse.csr_matrix)
+
+
+def is_small_or_sparse(X: Any, keywords: object = None, fewest_rows: int = FEWEST_ROWS) -> bool:
+    return X.shape < (fewest_rows,) if type(X) is np.ndarray else type(X) in _SPARSE
 
 
 def shape_worth_a_query(X: Any) -> tuple[int, int]:

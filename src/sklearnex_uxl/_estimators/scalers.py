@@ -10,7 +10,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import FLOAT_DTYPES, validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._dispatch.override import Override, Seam, declining
 from sklearnex_uxl._estimators import inputs, queries, running, validators
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import column_moments
@@ -130,6 +130,7 @@ def _factors(model: Any, steps: _Map, X: Array, divide: bool) -> Array:
 def _transform_override(subject: type, method: str, map_of: Callable[[Any], _Map]) -> Override:
     forward = method == "transform"
 
+    @declining(queries.is_small_or_sparse)
     def check(model: Any, X: Any, copy: Any = None) -> Task:
         _, columns = queries.shape_worth_a_query(X)
         steps = map_of(model)

@@ -19,7 +19,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import cholesky, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
@@ -153,6 +153,7 @@ def _fit_transform(model: Any, X: Any, y: Any = None) -> Array:
     return scores
 
 
+@declining(lambda X, keywords: not issparse(X) and queries.is_small_or_sparse(X))
 def _check_transform(model: Any, X: Any) -> Task:
     if not issparse(X):
         rows, columns = queries.shape_worth_a_query(X)

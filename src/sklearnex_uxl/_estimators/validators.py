@@ -30,7 +30,7 @@ def _bare(X: Any) -> Any:
     return X.to_numpy() if _is_plain_frame(X) and _NUMBERS.issuperset(X.dtypes.tolist()) else X
 
 
-def matrix(X: Any, dtype: Any = "numeric", order: str | None = None, force_writeable: bool = False) -> Any:
+def matrix(X: Any, dtype: Any = "numeric", order: Any = None, force_writeable: bool = False) -> Any:
     """`check_array`."""
     if not force_writeable and type(X := _bare(X)) is np.ndarray and X.ndim == 2 and X.size:
         kept = _FLOATS if isinstance(dtype, str) else dtype if isinstance(dtype, list | tuple) else [dtype]

@@ -17,6 +17,8 @@ FIT = "sklearn.neighbors._base:NeighborsBase._fit"
 # With brute force and uniform weights, classifiers count votes in these instead of listing neighbours.
 NEAREST_VOTES = "sklearn.metrics._pairwise_distances_reduction:ArgKminClassMode.compute"
 RADIUS_VOTES = "sklearn.metrics._pairwise_distances_reduction:RadiusNeighborsClassMode.compute"
+# Otherwise they take the commonest label of each list with this, which costs SciPy half a millisecond.
+MODE = "sklearn.neighbors._classification:_mode"
 NEAREST_SKIPS = ("_kneighbors_reduce_func",)
 RADIUS_SKIPS = ("_radius_neighbors_reduce_func",)
 

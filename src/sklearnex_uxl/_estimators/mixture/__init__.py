@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries, validators
 from sklearnex_uxl._estimators.mixture import parameters
 from sklearnex_uxl._estimators.mixture.parameters import Parameters
@@ -163,6 +163,7 @@ def _fit_predict(model: Any, X: Any, y: Any = None) -> Array:
 
 
 def _query_override(method: str, operation: Any, serves: tuple[str, ...] = ()) -> Override:
+    @declining(queries.is_small_or_sparse)
     def check(model: Any, X: Any) -> Task:
         queries.shape_worth_a_query(X)
         found = _task(operation.__name__, model, X, 1)

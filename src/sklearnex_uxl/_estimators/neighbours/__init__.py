@@ -63,6 +63,7 @@ _BY_RADIUS = (
 
 _FIT = (Seam(stock.FIT, fitting.fit),)
 _NEAREST_VOTES = (Seam(stock.NEAREST_VOTES, votes.nearest_votes),)
+_MODE = (Seam(stock.MODE, votes.commonest, takes_data=False),)
 _RADIUS_VOTES = (Seam(stock.RADIUS_VOTES, votes.radius_votes),)
 
 OVERRIDES = (
@@ -87,7 +88,7 @@ OVERRIDES = (
     ),
     *(Override(subject, "kneighbors_graph", _check_kneighbors_graph) for subject in _BY_COUNT),
     *(Override(subject, "radius_neighbors_graph", _check_radius_graph) for subject in _BY_RADIUS),
-    BlindOverride(KNeighborsClassifier, "predict", check_nearest, serves=("score",)),
+    BlindOverride(KNeighborsClassifier, "predict", check_nearest, seams=_MODE, serves=("score",)),
     BlindOverride(KNeighborsClassifier, "predict_proba", check_nearest, seams=_NEAREST_VOTES),
     Override(KNeighborsRegressor, "predict", check_nearest, serves=("score",)),
     Override(KNeighborsTransformer, "transform", check_nearest),

@@ -29,6 +29,18 @@ def _shares(sizes: Array, labels: Array, classes: int) -> Array:
     return counts / np.maximum(sizes, 1)[:, None]
 
 
+def commonest(a: Array, axis: int = 0) -> tuple[Array, Array]:
+    """The commonest of each row's class numbers, the lowest if they tie, and how often it occurs."""
+    if axis != 1 or a.dtype.kind != "i":
+        raise Declined("the labels are not rows of class numbers")
+    ordered, places = np.sort(a), np.arange(a.shape[1])
+    starts = np.zeros(a.shape, np.intp)
+    starts[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) * places[1:]
+    lengths = places + 1 - np.maximum.accumulate(starts, axis=1)
+    best = np.arange(len(a))[:, None], lengths.argmax(axis=1)[:, None]
+    return ordered[best], lengths[best]
+
+
 def nearest_votes(
     cls: Any,
     X: Any,

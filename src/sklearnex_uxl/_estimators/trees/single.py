@@ -13,8 +13,9 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs
+from sklearnex_uxl._estimators.queries import is_small_or_sparse
 from sklearnex_uxl._estimators.trees import growing, walking
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.trees import Plan, tree_leaves, tree_sums
@@ -82,6 +83,11 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: boo
     return model
 
 
+def _is_quick(X: Any, keywords: dict[str, Any]) -> bool:
+    """Stock's ensembles ask each of their trees in this way."""
+    return keywords.get("check_input") is False and is_small_or_sparse(X, None, walking.FEWEST_UNCHECKED_ROWS)
+
+
 def _check_query(operation: str, model: Any, X: Any, check_input: bool = True) -> Task:
     rows, _ = shape_of(X)
     tree = walking.fitted(model, "tree_")
@@ -135,7 +141,7 @@ def _predict_labels(model: Any, X: Any, check_input: bool = True) -> Array:
 
 
 def _query(subject: type, method: str, operation: str, run: Any, *serves: str) -> Override:
-    check = functools.partial(_check_query, operation)
+    check = declining(_is_quick)(functools.partial(_check_query, operation))
     return Override(subject, method, check, run, skips=stock.PREDICT_SKIPS, serves=serves)
 
 
