@@ -11,7 +11,7 @@ CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
 PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
 
-.PHONY: demo test lint format bench install develop test-widths test-devices test-install
+.PHONY: demo test lint format install develop test-widths test-devices test-install
 
 demo: install
 	@echo "== Stock scikit-learn"
@@ -42,10 +42,6 @@ lint: .venv/ready
 format: .venv/ready
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP)
-
-# Needs the Debian package dataset-fashion-mnist. Choose workloads with ONLY="-k kmeans -k pca".
-bench: install $(PEER)
-	$(BIN)/python -m benchmarks $(if $(PEER),--peer .peer/bin/python --onedal) $(ONLY)
 
 # A real wheel, as users get it.
 install: .venv/ready

@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from sklearn.base import is_classifier
+
 from benchmarks.needs import Needs, needs_of
 
 
@@ -39,13 +42,28 @@ class Sweep(NamedTuple):
 class Growth(NamedTuple):
     """A call to measure at `rows` and at ten times as many. ``make(rows)`` prepares the data and returns it.
 
-    `power` is the exponent of the rows in the time that the method needs.
+    `power` is the exponent of the rows in the time that the method needs. `stock` is false where stock
+    would take minutes over the larger size, or run out of memory.
     """
 
     name: str
     make: Callable[[int], Callable[[], Any]]
     rows: int
     power: float = 1.0
+    stock: bool = True
+
+
+def fit_of(model: Any, columns: int) -> Callable[[int], Callable[[], Any]]:
+    """A `Growth.make` that fits the model to three overlapping clusters, or to a noisy sum of the columns."""
+
+    def make(rows: int) -> Callable[[], Any]:
+        random, labels = np.random.default_rng(0), np.arange(rows) % 3
+        X = random.standard_normal((rows, columns))
+        X[:, 0] += 3 * labels
+        y = labels if is_classifier(model) else X.sum(axis=1) + random.standard_normal(rows)
+        return lambda: model.fit(X, y)
+
+    return make
 
 
 def supervised(model: Any, X: Any, y: Any, test_rows: int, time_predict: bool = True) -> Workload:

@@ -3,7 +3,7 @@ from functools import partial
 from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance
 
 from benchmarks.datasets import fashion, regression
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, unsupervised
 
 
 def _tall(subject: type, rows: int, columns: int, *methods: str) -> Workload:
@@ -30,3 +30,5 @@ SWEEPS = [
     ),
     *(Sweep(subject.__name__, subject, ("fit",)) for subject in (ShrunkCovariance, LedoitWolf, OAS)),
 ]
+
+GROWTH = [Growth("covariance", fit_of(EmpiricalCovariance(), 20), 500_000)]

@@ -36,7 +36,7 @@ def _fit_blobs(model: Any, rows: int, columns: int) -> Callable[[], Any]:
 GROWTH = [
     Growth("dbscan", lambda rows: _fit_blobs(DBSCAN(0.05), rows, 2), 100_000, 1.1),
     # At 300,000 rows this eps gives ten billion pairs of neighbours, whose lists would take 80 GB.
-    Growth("dbscan_wide_eps", lambda rows: _fit_blobs(DBSCAN(3.0), rows, 2), 30_000, 1.1),
-    Growth("dbscan_brute", lambda rows: _fit_blobs(DBSCAN(8.0), rows, 20), 6_000, 2.0),
-    Growth("hdbscan", lambda rows: _fit_blobs(HDBSCAN(30, copy=True), rows, 3), 25_000, 1.2),
+    Growth("dbscan_wide_eps", lambda rows: _fit_blobs(DBSCAN(3.0), rows, 2), 30_000, 1.1, stock=False),
+    Growth("dbscan_brute", lambda rows: _fit_blobs(DBSCAN(8.0), rows, 20), 6_000, 2.0, stock=False),
+    Growth("hdbscan", lambda rows: _fit_blobs(HDBSCAN(30, copy=True), rows, 3), 25_000, 1.2, stock=False),
 ]

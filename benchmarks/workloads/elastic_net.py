@@ -1,7 +1,7 @@
 from sklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV
 
 from benchmarks.datasets import flights, regression
-from benchmarks.workload import Sweep, supervised
+from benchmarks.workload import Growth, Sweep, fit_of, supervised
 
 WORKLOADS = {
     "lasso_tall": lambda: supervised(Lasso(0.5), *regression(300_000, 100), 10_000, time_predict=False),
@@ -18,3 +18,5 @@ SWEEPS = [
     Sweep("LassoCV", LassoCV, ("fit",)),
     Sweep("ElasticNetCV", ElasticNetCV, ("fit",)),
 ]
+
+GROWTH = [Growth("lasso", fit_of(Lasso(0.1), 20), 300_000)]

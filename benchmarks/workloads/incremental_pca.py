@@ -4,7 +4,7 @@ from typing import Any
 from sklearn.decomposition import IncrementalPCA
 
 from benchmarks.datasets import fashion, regression
-from benchmarks.workload import Sweep, unsupervised
+from benchmarks.workload import Growth, Sweep, fit_of, unsupervised
 
 
 def _variance(model: Any) -> float:
@@ -29,3 +29,5 @@ SWEEPS = [
         ("fit", "partial_fit", "transform", "inverse_transform"),
     ),
 ]
+
+GROWTH = [Growth("incremental_pca", fit_of(IncrementalPCA(10), 50), 50_000)]

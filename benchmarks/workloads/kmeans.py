@@ -1,7 +1,7 @@
 from sklearn.cluster import KMeans
 
 from benchmarks.datasets import fashion, photo
-from benchmarks.workload import Sweep, unsupervised
+from benchmarks.workload import Growth, Sweep, fit_of, unsupervised
 
 WORKLOADS = {
     "kmeans_photo": lambda: unsupervised(
@@ -16,3 +16,5 @@ SWEEPS = [
     Sweep("KMeans", lambda: KMeans(8, random_state=0), ("fit", "predict", "transform", "score")),
     Sweep("KMeans(100)", lambda: KMeans(100, random_state=0, max_iter=10), ("fit", "predict", "transform")),
 ]
+
+GROWTH = [Growth("kmeans", fit_of(KMeans(64, max_iter=10, random_state=0), 3), 200_000)]

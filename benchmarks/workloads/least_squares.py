@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
 from benchmarks.datasets import fashion, regression
-from benchmarks.workload import Sweep, supervised
+from benchmarks.workload import Growth, Sweep, fit_of, supervised
 
 WORKLOADS = {
     "linear_tall": lambda: supervised(LinearRegression(), *regression(1_000_000, 50), 300_000),
@@ -10,3 +10,5 @@ WORKLOADS = {
 }
 
 SWEEPS = [Sweep("LinearRegression", LinearRegression, ("fit", "predict")), Sweep("Ridge", Ridge, ("fit",))]
+
+GROWTH = [Growth("linear", fit_of(LinearRegression(), 20), 500_000)]

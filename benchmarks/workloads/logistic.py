@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
 from benchmarks.datasets import fashion, flights
-from benchmarks.workload import Sweep, Workload, supervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, supervised
 
 
 def _late_flights(rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -58,3 +58,5 @@ SWEEPS = [
     Sweep("LogisticRegression.newton", lambda: LogisticRegression(solver="newton-cg"), ("fit",)),
     Sweep("LogisticRegressionCV", LogisticRegressionCV, ("fit",)),
 ]
+
+GROWTH = [Growth("logistic", fit_of(LogisticRegression(max_iter=10), 20), 200_000)]

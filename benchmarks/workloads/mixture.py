@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.datasets import fashion, flights
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, unsupervised
 
 _KINDS = ("full", "tied", "diag", "spherical")
 
@@ -38,3 +38,5 @@ SWEEPS = [
     )
     for kind in _KINDS
 ]
+
+GROWTH = [Growth("mixture", fit_of(GaussianMixture(8, max_iter=3, random_state=0), 8), 100_000)]

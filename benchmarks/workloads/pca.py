@@ -3,7 +3,7 @@ from typing import Any
 from sklearn.decomposition import PCA
 
 from benchmarks.datasets import fashion, regression
-from benchmarks.workload import Sweep, unsupervised
+from benchmarks.workload import Growth, Sweep, fit_of, unsupervised
 
 
 def _variance(model: Any) -> float:
@@ -23,3 +23,5 @@ SWEEPS = [
     ),
     Sweep("PCA(full)", lambda: PCA(svd_solver="full"), ("fit",)),
 ]
+
+GROWTH = [Growth("pca", fit_of(PCA(10), 20), 500_000)]

@@ -3,7 +3,7 @@ from functools import partial
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from benchmarks.datasets import fashion, regression
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, unsupervised
 
 _SCALERS = {"standard": StandardScaler, "min_max": MinMaxScaler, "max_abs": MaxAbsScaler}
 _MAPS = ("transform", "inverse_transform")
@@ -23,3 +23,5 @@ WORKLOADS = {
 }
 
 SWEEPS = [Sweep(subject.__name__, subject, ("fit", *_MAPS)) for subject in _SCALERS.values()]
+
+GROWTH = [Growth("scaler", fit_of(StandardScaler(), 20), 500_000)]

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from benchmarks.datasets import fashion, flights
-from benchmarks.workload import Sweep, Workload, supervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, supervised
 
 
 def _word_counts() -> tuple[Any, np.ndarray]:
@@ -38,3 +38,5 @@ SWEEPS = [
     Sweep("NuSVC", NuSVC, ("fit",)),
     Sweep("NuSVR", NuSVR, ("fit",)),
 ]
+
+GROWTH = [Growth("svc", fit_of(SVC(), 20), 3_000, 2.0), Growth("svr", fit_of(SVR(), 8), 2_000, 2.0)]

@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 from benchmarks.datasets import fashion, flights, regression
 from benchmarks.needs import needs_of
-from benchmarks.workload import Sweep, Workload, supervised, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, supervised, unsupervised
 
 _FOREST = {"n_estimators": 50, "n_jobs": -1, "random_state": 0}
 
@@ -105,4 +105,10 @@ SWEEPS = [
     _sweep(ensemble.HistGradientBoostingClassifier, "predict", max_iter=3),
     _sweep(ensemble.HistGradientBoostingRegressor, "predict", max_iter=10),
     _sweep(ensemble.IsolationForest, "score_samples", n_estimators=20),
+]
+
+GROWTH = [
+    Growth("tree", fit_of(tree.DecisionTreeRegressor(random_state=0), 8), 100_000, 1.15),
+    Growth("forest", fit_of(ensemble.RandomForestClassifier(4, n_jobs=-1, random_state=0), 8), 100_000, 1.15),
+    Growth("boosting", fit_of(ensemble.GradientBoostingRegressor(n_estimators=3), 8), 100_000, 1.1),
 ]

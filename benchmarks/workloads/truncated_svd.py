@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 
 from benchmarks.datasets import fashion
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, unsupervised
 
 
 def _documents(rows: int, words: int, length: int) -> Any:
@@ -30,3 +30,5 @@ SWEEPS = [
     Sweep(f"TruncatedSVD({count})", partial(TruncatedSVD, count, random_state=0), ("fit", "transform"))
     for count in (2, 20)
 ]
+
+GROWTH = [Growth("truncated_svd", fit_of(TruncatedSVD(5, random_state=0), 50), 100_000)]

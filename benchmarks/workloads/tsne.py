@@ -2,7 +2,7 @@ from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
 
 from benchmarks.datasets import flights
-from benchmarks.workload import Sweep, Workload, unsupervised
+from benchmarks.workload import Growth, Sweep, Workload, fit_of, unsupervised
 
 
 def _embedding(X: object, **parameters: int) -> Workload:
@@ -15,3 +15,5 @@ WORKLOADS = {
 }
 
 SWEEPS = [Sweep("TSNE", lambda: TSNE(perplexity=5, max_iter=300, random_state=0), ("fit",))]
+
+GROWTH = [Growth("tsne", fit_of(TSNE(max_iter=250, random_state=0), 8), 2_000, 1.15, stock=False)]
