@@ -122,7 +122,10 @@ def test_searches_and_distances():
 @pytest.mark.parametrize("classes", [2, 4])
 def test_logistic_regression(storage, solver, classes):
     X, y = samples.blobs(classes=classes, spread=1)
-    stock = LogisticRegression(solver=solver).fit(storage(X), y, samples.weights(len(X)))
+    # Conjugate gradients magnify rounding on the way, so it is the optimum that can be compared.
+    stock = LogisticRegression(solver=solver, tol=1e-9 if solver == "newton-cg" else 1e-4).fit(
+        storage(X), y, samples.weights(len(X))
+    )
     with on("blas"):
         assert_same_model(clone(stock).fit(storage(X), y, samples.weights(len(X))), stock, 1e-7)
 

@@ -1,8 +1,14 @@
+import os
+
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import pytest
 
 from benchmarks.dask.cluster import on_loopback
+
+# Each start of a worker sets these in this process too, where later tests' subprocesses would find them.
+_BEFORE = {name: os.environ.get(name) for name in dask.config.get("distributed.nanny.pre-spawn-environ")}
 
 
 @pytest.fixture(scope="package")
@@ -17,6 +23,8 @@ def client(shared_client):
     shared_client.wait_for_workers(2, timeout=120)
     with shared_client.as_current():
         yield shared_client
+    for name, value in _BEFORE.items():
+        os.environ.pop(name, None) if value is None else os.environ.update({name: value})
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,10 @@
-"""The names of SYCL devices, and the rules for their queues. Nothing here imports dpctl."""
+"""The names of SYCL devices, and the rules for their queues. Settings need this, so it imports no library."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 _NAME = re.compile(r"(level_zero|opencl|cuda|hip):(cpu|gpu|accelerator):\d+")
 
@@ -37,6 +35,8 @@ def is_sycl(name: str) -> bool:
 
 def would_round(handle: Any, dtype: Any) -> bool:
     """Whether dpnp would make float32 of an array of `dtype` on this device, which it does silently."""
+    import numpy as np
+
     return dtype == np.float64 and hasattr(handle, "sycl_device") and not handle.sycl_device.has_aspect_fp64
 
 
