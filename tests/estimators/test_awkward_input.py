@@ -46,7 +46,7 @@ def same_model(entry, tolerance=None):
 def quick(entry):
     """The entry's model, with a short grid if it searches one of its own."""
     model = entry.model()
-    return model.set_params(alphas=[1.0, 0.1]) if "alphas" in model.get_params() else model
+    return model.set_params(alphas=[1.0, 0.1]) if {"alphas", "l1_ratio"} <= set(model.get_params()) else model
 
 
 def fit(entry, X, y):

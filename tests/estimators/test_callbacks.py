@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.awkward import changed
+from tests.callbacks import AutoPropagatedCallbackMixin, FitCallback
 from tests.comparison import assert_same, eagerly, outcome
 from tests.estimators.test_awkward_input import entries
 from tests.estimators.test_composition import assert_composes
@@ -24,7 +25,7 @@ pytestmark = [
 listening = entries(lambda entry: hasattr(entry.template, "set_callbacks"))
 
 
-class Listener:
+class Listener(FitCallback):
     """Notes each event, with the data and the model that it is given, and may ask for an early stop."""
 
     def __init__(self, stop_after=np.inf):
@@ -48,7 +49,7 @@ class Listener:
         return len(self.events) > self._stop_after
 
 
-class Propagated(Listener):
+class Propagated(AutoPropagatedCallbackMixin, Listener):
     max_propagation_depth = None
 
 

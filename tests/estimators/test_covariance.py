@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.covariance import OAS, EllipticEnvelope, EmpiricalCovariance, LedoitWolf, ShrunkCovariance
 
+from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, on
 
@@ -81,6 +82,7 @@ def test_float32_far_from_zero_gives_the_covariance_of_centred_data(subject):
     assert_same(ours.covariance_.astype(float), subject().fit(X.astype(float) - 5000).covariance_, 1e-6)
 
 
+@pytest.mark.skipif(RELEASE >= (1, 10), reason="since 1.10 stock makes floats of them")
 def test_narrow_integers_that_stock_multiplies_as_such_are_left_to_it():
     X = np.abs(samples.blobs()[0] * 10).astype(np.uint8)
     assert_as_stock(EmpiricalCovariance(), X)

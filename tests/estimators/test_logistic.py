@@ -22,6 +22,7 @@ from sklearnex_uxl._dispatch.threads import blas_at_most
 from sklearnex_uxl._estimators import logistic
 from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
+from tests.callbacks import FitCallback
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -140,7 +141,7 @@ def test_warnings_and_errors_are_stocks(solver, weights):
 
 @pytest.mark.skipif(RELEASE < (1, 9), reason="callbacks came in 1.9")
 def test_a_callback_sees_every_step():
-    class Counter:
+    class Counter(FitCallback):
         def __init__(self):
             self.calls = 0
 

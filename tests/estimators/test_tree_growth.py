@@ -7,6 +7,7 @@ import weakref
 from signal import SIGINT, raise_signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -352,3 +353,19 @@ def test_warnings_and_errors_are_stocks(model, shape):
     expected = outcome(lambda: clone(model).fit(X, y))
     with eagerly():
         assert outcome(lambda: clone(model).fit(X, y)) == expected
+
+
+@pytest.mark.skipif(RELEASE < (1, 10), reason="categorical features came in 1.10")
+@pytest.mark.parametrize("subject", [DecisionTreeRegressor, RandomForestRegressor, ExtraTreesRegressor])
+def test_categorical_features_are_left_to_stock_and_their_absence_is_not(subject):
+    X, y = samples.blobs()
+    frame = pd.DataFrame(X).rename(columns=str)
+    mixed = frame.assign(kind=pd.Categorical(y))
+    model = subject(categorical_features="from_dtype", random_state=0)
+    expected = clone(model).fit(mixed, y).predict(mixed), clone(model).fit(frame, y).predict(frame)
+    with declined("categorical_features"):
+        model.fit(mixed, y)
+    with declined("categorical features"):
+        assert_same(model.predict(mixed), expected[0], 0)
+    with on("native"):
+        assert_same(model.fit(frame, y).predict(frame), expected[1], 0)

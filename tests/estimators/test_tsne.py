@@ -12,6 +12,7 @@ from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
 from sklearnex_uxl import accelerated, config_context, profile
+from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, declined, eagerly, on, outcome
 
@@ -137,15 +138,22 @@ def test_duplicate_rows_stay_together():
 
 
 def test_equal_rows_keep_one_spot_and_so_give_stocks_divergence():
-    ours, stock = both(TSNE, np.random.default_rng(0).integers(3, size=(400, 3)), max_iter=500)
-    assert ours.kl_divergence_ == pytest.approx(stock.kl_divergence_, rel=0.05)
+    # On a cubic grid, rounding would decide the PCA start and the ties among neighbours.
+    ours, stock = both(
+        TSNE, np.random.default_rng(0).integers(3, size=(400, 3)) * [1, 1.1, 1.2], max_iter=500
+    )
+    assert ours.kl_divergence_ == pytest.approx(stock.kl_divergence_, rel=0.02)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_starts_that_crash_stock():
+@pytest.mark.skipif(RELEASE >= (1, 10), reason="since 1.10 stock starts these at random")
+def test_constant_rows_which_crash_stock():
     with on("native", only="TSNE"):
         embedding = TSNE(perplexity=5).fit_transform(np.ones((30, 4)))
     assert_same(embedding, np.zeros((30, 2), np.float32))
+
+
+def test_a_start_of_nan_which_crashes_stock():
     with eagerly(), pytest.raises(ValueError, match="init contains NaN"):
         TSNE(perplexity=5, init=np.full((30, 2), np.nan)).fit(DIGITS[:30])
 

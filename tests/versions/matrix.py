@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tests.subprocesses import ROOT
 
 PYTHONS = ("3.11", "3.12", "3.13")
-RELEASES = ("1.6", "1.7", "1.8", "1.9")
+RELEASES = ("1.6", "1.7", "1.8", "1.9", "1.10")
+_NEEDS_PYTHON = {"1.10": "3.12"}
 _YANKED = {"scipy==1.11": "scipy==1.11.1"}
 
 
@@ -36,7 +37,15 @@ GROUPS = {
         OLDEST,
         *(Pair(PYTHONS[min(place, len(PYTHONS) - 1)], each) for place, each in enumerate(RELEASES) if place),
     ],
-    "all": [OLDEST, *(Pair(python, release) for python in PYTHONS for release in RELEASES)],
+    "all": [
+        OLDEST,
+        *(
+            Pair(python, release)
+            for python in PYTHONS
+            for release in RELEASES
+            if python >= _NEEDS_PYTHON.get(release, python)
+        ),
+    ],
 }
 
 

@@ -75,8 +75,8 @@ class Grower {
 
   // Returns the number of nodes. Without `shares_nodes`, one thread is used.
   Index grow(In<double, 2> Y, In<double> weights, Index classes, uint32_t seed, int criterion, bool at_random,
-             Index max_features, Index max_depth, Index max_leaves, Index min_split, Index min_leaf,
-             double min_weight, double min_decrease, bool shares_nodes, int threads) {
+             bool side_first, Index max_features, Index max_depth, Index max_leaves, Index min_split,
+             Index min_leaf, double min_weight, double min_decrease, bool shares_nodes, int threads) {
     const Index rows = table_.X.shape(0), outputs = Y.shape(1);
     is_grown_ = false;
     require_aligned(Y, weights);
@@ -87,6 +87,7 @@ class Grower {
             "a setting is out of range");
     problem_ = {Criterion(criterion),
                 at_random,
+                side_first,
                 std::min<Index>(max_features, table_.columns.each.size()),
                 max_depth,
                 max_leaves,
@@ -115,24 +116,35 @@ class Grower {
     return order_.size();
   }
 
-  // Writes the last tree, and returns its depth.
+  // Writes the last tree, in the kind of record that fills `bytes`, and returns its depth.
   Index write(Out<uint8_t> bytes, Out<double, 2> values) const {
+    return bytes.size() == order_.size() * sizeof(WideNode) ? write_as<WideNode>(bytes, values)
+                                                            : write_as<Node>(bytes, values);
+  }
+
+ private:
+  template <class Record>
+  Index write_as(const Out<uint8_t>& bytes, const Out<double, 2>& values) const {
     const Index count = order_.size(), channels = problem_.channels();
     require(is_grown_, "no tree has been grown");
     require_aligned(values);
-    require_shape(bytes, "nodes", count * sizeof(Node));
+    require_shape(bytes, "nodes", count * sizeof(Record));
     require_shape(values, "values", count, channels);
     const Team team(1);
     Index depth = 0;
     for (Index i = 0; i < count; ++i) {
       const Draft& draft = drafts_[order_[i]];
-      Node node{-1, -1, -2, -2, draft.summary.impurity, draft.count, draft.summary.weight, draft.missing_left,
-                {}};
+      Record node{};
+      node.left = node.right = -1, node.feature = -2, node.threshold = -2;
+      node.impurity = draft.summary.impurity, node.rows = draft.count, node.weight = draft.summary.weight;
+      node.missing_left = draft.missing_left;
+      if constexpr (std::is_same_v<Record, WideNode>)
+        node.kind = draft.has_split ? WideNode::kNumeric : WideNode::kNoSplit;
       if (draft.children) {
         node.left = drafts_[draft.children].number, node.right = drafts_[draft.children + 1].number;
         node.feature = draft.feature, node.threshold = draft.threshold;
       }
-      std::memcpy(bytes.data() + i * sizeof(Node), &node, sizeof node);
+      std::memcpy(bytes.data() + i * sizeof(Record), &node, sizeof node);
       const double *sums = &totals_[order_[i] * channels], weight = draft.summary.weight;
       std::transform(sums, sums + channels, values.data() + i * channels,
                      [=](double sum) { return sum / weight; });
@@ -141,13 +153,12 @@ class Grower {
     return depth;
   }
 
- private:
   // A node. Its children are drafted side by side, and get their numbers when their turn comes.
   struct Draft {
     Summary summary;
     uint32_t start, count, depth, constants;
     uint32_t number = 0, children = 0, feature = 0;
-    bool missing_left = false;
+    bool missing_left = false, has_split = false;  // it keeps its split if its children are dropped
     double threshold = 0;
   };
 
@@ -227,7 +238,7 @@ class Grower {
     draft<Search>(node.start + split.left_count, node.count - split.left_count, node.depth + 1, constants);
     const double gain = improvement(id, children);
     if (gain + kEpsilon < problem_.min_decrease) return 0;
-    node.children = children, node.feature = split.feature;
+    node.children = children, node.feature = split.feature, node.has_split = true;
     node.threshold = split.threshold, node.missing_left = split.missing_left;
     return gain;
   }

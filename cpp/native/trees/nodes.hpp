@@ -1,4 +1,4 @@
-// The two node records of _operations/trees.py, byte for byte, so that trees are read where they lie.
+// The node records of _operations/trees.py, byte for byte, so that trees are read where they lie.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,24 @@ struct Node {
   int64_t rows;
   double weight;
   uint8_t missing_left, padding[7];
+
+  bool is_leaf() const { return left == -1; }
+  bool is_categorical() const { return false; }
+};
+
+// WIDE_NODE. Only numeric splits are walked.
+struct WideNode {
+  using Real = float;
+  static constexpr int8_t kNoSplit = -1, kNumeric = 0;
+  int64_t left, right, feature;
+  double threshold;
+  uint32_t categories[8];
+  double impurity;
+  int64_t rows;
+  double weight;
+  uint8_t missing_left;
+  int8_t kind;
+  uint8_t padding[6];
 
   bool is_leaf() const { return left == -1; }
   bool is_categorical() const { return false; }
@@ -36,6 +54,6 @@ struct __attribute__((packed)) BoostedNode {
   bool is_categorical() const { return categorical; }
 };
 
-static_assert(sizeof(Node) == 64 && sizeof(BoostedNode) == 56);
+static_assert(sizeof(Node) == 64 && sizeof(WideNode) == 96 && sizeof(BoostedNode) == 56);
 
 }  // namespace uxl::trees

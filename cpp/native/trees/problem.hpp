@@ -10,7 +10,7 @@ enum class Criterion { kGini, kEntropy, kSquaredError, kFriedman };
 // `Rules` of _operations/trees.py, with the targets: row-major, and class numbers in a classification.
 struct Problem {
   Criterion criterion;
-  bool at_random;
+  bool at_random, side_first;
   Index max_features, max_depth, max_leaves, min_split, min_leaf;
   double min_weight, min_decrease;
   const double* Y;

@@ -158,8 +158,10 @@ class Splitter {
   }
 
   Split random_split(Worker& worker, Index feature, const Span& span, Index count) {
+    const auto side = [&] { return span.missing && random_bits() % 2; };
+    bool missing_left = problem_->side_first && side();
     const double threshold = random_threshold(span);
-    const bool missing_left = span.missing && random_bits() % 2;
+    if (!problem_->side_first) missing_left = side();
     const Code cut = std::min(code_of(round_down(threshold)), span.highest);
     const Code* codes = span.missing ? worker.place_missing(span, count, missing_left) : worker.codes.data();
     return {{worker.search.score(codes, cut), cut}, feature, span, missing_left, threshold};

@@ -25,10 +25,11 @@ class Borrowed {
     for (Py_buffer& view : views_) PyBuffer_Release(&view);
   }
 
+  size_t item_size(nb::handle array) { return borrow(array).itemsize; }
+
   template <class T>
   std::pair<const T*, Index> items(nb::handle array) {
-    Py_buffer& view = views_.emplace_back();
-    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
+    const Py_buffer& view = borrow(array);
     require(view.itemsize == sizeof(T) && reinterpret_cast<uintptr_t>(view.buf) % alignof(T) == 0,
             "a tree's array has the wrong type or alignment");
     return {static_cast<const T*>(view.buf), view.len / sizeof(T)};
@@ -47,6 +48,12 @@ class Borrowed {
   }
 
  private:
+  const Py_buffer& borrow(nb::handle array) {
+    Py_buffer& view = views_.emplace_back();
+    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
+    return view;
+  }
+
   std::deque<Py_buffer> views_;
 };
 
@@ -187,6 +194,14 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
 
 using Sums = nb::ndarray<double, nb::ndim<2>, nb::device::cpu>;
 
+// Calls `use` with the trees, whose records are all like the first one's.
+template <class Use>
+int with_trees(Borrowed& borrowed, const nb::list& nodes, Use use) {
+  if (nodes.size() && borrowed.item_size(nodes[0]) == sizeof(WideNode))
+    return use(borrowed.trees<WideNode>(nodes));
+  return use(borrowed.trees<Node>(nodes));
+}
+
 // Given `inspect`, each function returns the bits for what X holds.
 template <class S>
 int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2> out, int threads) {
@@ -197,7 +212,8 @@ int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2
                                                  const int32_t* leaves) {
     std::copy_n(leaves, count, to + tree * X.rows + first);
   };
-  return walk(borrowed.trees<Node>(nodes), source<float>(X, inspect), receive, threads);
+  return with_trees(borrowed, nodes,
+                    [&](auto trees) { return walk(trees, source<float>(X, inspect), receive, threads); });
 }
 
 // A leaf has `width` values. The trees take turns over the groups of that many columns of `out`.
@@ -210,15 +226,11 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
   require(width > 0 && pitch > 0 && pitch % width == 0 && values.size() == nodes.size(),
           "the shapes disagree");
   Borrowed borrowed;
-  auto trees = borrowed.trees<Node>(nodes);
-  for (size_t t = 0; t < trees.size(); ++t) {
-    const auto [first, count] = borrowed.items<double>(values[t]);
-    if (count != trees[t].count * width) damaged(t, "its values do not match its nodes");
-    trees[t].values = first;
-  }
+  std::vector<std::pair<const double*, Index>> held;
+  for (nb::handle array : values) held.push_back(borrowed.items<double>(array));
   const Receiver receive = [&, sums = out.data()](Index tree, Index first, Index count,
                                                   const int32_t* leaves) {
-    const double* __restrict from = trees[tree].values, factor = scale;
+    const double* __restrict from = held[tree].first, factor = scale;
     double* __restrict to = sums + first * pitch + (pitch == width ? 0 : tree * width % pitch);
     const auto add = [=, pitch = pitch](auto size) {
       for (Index i = 0; i < count; ++i)
@@ -228,7 +240,11 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
     : width == 2 ? add(std::integral_constant<Index, 2>())
                  : add(width);
   };
-  return walk(trees, source<float>(X, inspect), receive, threads);
+  return with_trees(borrowed, nodes, [&](auto trees) {
+    for (size_t t = 0; t < trees.size(); ++t)
+      if (held[t].second != trees[t].count * width) damaged(t, "its values do not match its nodes");
+    return walk(trees, source<float>(X, inspect), receive, threads);
+  });
 }
 
 // `known` has a set for each column, or is empty. The trees take turns over the columns of `out`.

@@ -17,7 +17,6 @@ struct Tree {
   using Real = typename Record::Real;
   const Record* nodes;
   Index count;
-  const double* values = nullptr;
   const uint32_t *sets = nullptr, *known = nullptr;  // by a node's number for it, and by column
   Index set_count = 0;
 
@@ -25,6 +24,7 @@ struct Tree {
     bool within = uint64_t(node.feature) < uint64_t(columns);
     if constexpr (std::is_same_v<Record, BoostedNode>)
       within &= !node.categorical || (known && node.category_set < set_count);
+    if constexpr (std::is_same_v<Record, WideNode>) within &= node.kind == WideNode::kNumeric;
     return within;
   }
 
@@ -77,7 +77,8 @@ void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Mat
         leaves[walk.slot] = walk.at;
         continue;
       }
-      if (!tree.reads_within(node, X.cols)) damaged(walk.tree - trees, "a feature is out of range");
+      if (!tree.reads_within(node, X.cols))
+        damaged(walk.tree - trees, "a feature is out of range, or not numeric");
       const uint64_t left = node.left, right = node.right;
       if (std::max(left, right) >= uint64_t(tree.count))
         damaged(walk.tree - trees, "a child is out of range");

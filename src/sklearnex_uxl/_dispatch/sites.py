@@ -67,7 +67,7 @@ def mismatch(part: Override | Seam) -> str | None:
     )
     if stock[:1] == ["self"]:
         stock, ours = stock[1:], ours[1:]
-    kept = [p.name for p in ours if p.name in stock or p.default is p.empty]
+    kept = [p.name for p in ours if p.name in stock or (p.default is p.empty and p.kind != p.VAR_KEYWORD)]
     return None if kept == stock else f"this scikit-learn changed the parameters of {label}"
 
 

@@ -63,10 +63,10 @@ def training_matrix(model: Any, X: Any, order: str | None = None) -> Array:
     return as_floats(_validated(X, checked))
 
 
-def unconverted_matrix(model: Any, X: Any) -> Array:
-    """X for a fit, in any numeric dtype."""
+def unconverted_matrix(model: Any, X: Any, dtype: Any = "numeric") -> Array:
+    """X for a fit, in whichever dtype the validator leaves it."""
     with validating():
-        return _validated(X, validators.training_matrix(model, outline(X)))
+        return _validated(X, validators.training_matrix(model, outline(X), **_unconverted(X, dtype=dtype)))
 
 
 def training_pair(model: Any, X: Any, y: Any, **options: Any) -> tuple[Array, Array]:

@@ -42,11 +42,11 @@ SMALLEST_THREADED = 20_000  # values of X
 
 
 def check_solver(model: Any) -> None:
-    if model.solver not in ("lbfgs", "newton-cg"):
-        raise Declined(f"the {model.solver} solver is not supported")
+    if (solver := stock.solver_of(model)) not in ("lbfgs", "newton-cg"):
+        raise Declined(f"the {solver} solver is not supported")
 
 
-def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
+def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
     rows, columns = shape_of(X, sparse=True)
     worth(rows >= FEWEST_ROWS)
     if issparse(X):
@@ -54,10 +54,6 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     check_solver(model)
     found = task("logistic_loss", X, weighted=sample_weight is not None or model.class_weight is not None)
     return found if found.layout in ("sparse", "resident") else found._replace(layout="C")
-
-
-def _check_search(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
-    return _check_fit(model, X, y, sample_weight)
 
 
 class _Problem:
@@ -100,7 +96,9 @@ class _Problem:
         return mean + float(0.5 * strength * np.einsum("i,i", slopes, slopes))
 
 
-def _problem(objective: Any, X: Array, y: Array, weights: Array | None) -> _Problem:
+def _problem(objective: Any, X: Array, y: Array, weights: Array | None, l1_strength: float) -> _Problem:
+    if l1_strength:
+        raise Declined("the objective has an L1 penalty")
     call = current_call()
     known = call.state.get("problem")
     if known is None and outline(X).size >= SMALLEST_THREADED and call.threads > 1:
@@ -117,11 +115,12 @@ def _loss_gradient(
     X: Array,
     y: Array,
     sample_weight: Array | None = None,
+    l1_reg_strength: float = 0.0,
     l2_reg_strength: float = 0.0,
     n_threads: int = 1,
     raw_prediction: Array | None = None,
 ) -> tuple[float, Array]:
-    problem = _problem(objective, X, y, sample_weight)
+    problem = _problem(objective, X, y, sample_weight, l1_reg_strength)
     sums = problem.sums(coef)
     return problem.value(sums, coef, l2_reg_strength), problem.penalised(sums.gradient, coef, l2_reg_strength)
 
@@ -140,10 +139,11 @@ def _gradient_hessian_product(
     X: Array,
     y: Array,
     sample_weight: Array | None = None,
+    l1_reg_strength: float = 0.0,
     l2_reg_strength: float = 0.0,
     n_threads: int = 1,
 ) -> tuple[Array, Callable[[Array], Array]]:
-    problem = _problem(objective, X, y, sample_weight)
+    problem = _problem(objective, X, y, sample_weight, l1_reg_strength)
     model = problem.model(coef)
 
     def times(direction: Array) -> Array:
@@ -176,16 +176,17 @@ def _probabilities(model: Any, X: Any) -> Array:
     return class_probabilities(scores.reshape(len(scores), -1))
 
 
-_SEAMS = (
-    Seam(f"{stock.OBJECTIVE}.loss_gradient", _loss_gradient),
-    Seam(f"{stock.OBJECTIVE}.loss", _part_of_loss_gradient(0)),
-    Seam(f"{stock.OBJECTIVE}.gradient", _part_of_loss_gradient(1)),
-    Seam(f"{stock.OBJECTIVE}.gradient_hessian_product", _gradient_hessian_product),
-)
+_STEPS: dict[str, Callable[..., Any]] = {
+    "loss_gradient": _loss_gradient,
+    "loss": _part_of_loss_gradient(0),
+    "gradient": _part_of_loss_gradient(1),
+    "gradient_hessian_product": _gradient_hessian_product,
+}
+_SEAMS = tuple(Seam(f"{stock.OBJECTIVE}.{name}", stock.as_called(step)) for name, step in _STEPS.items())
 
 OVERRIDES = (
     BlindOverride(LogisticRegression, "fit", _check_fit, seams=_SEAMS),
-    Override(LogisticRegressionCV, "fit", _check_search, seams=_SEAMS),
+    Override(LogisticRegressionCV, "fit", _check_fit, seams=_SEAMS),
     *(
         override
         for subject in (LogisticRegression, LogisticRegressionCV)

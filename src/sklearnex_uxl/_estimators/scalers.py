@@ -36,7 +36,7 @@ def _require_a_step(model: Any) -> None:
         raise Declined("with neither with_mean nor with_std there is nothing to compute")
 
 
-def _check_standard_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
+def _check_standard_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Task:
     _worth(X, SMALLEST_STANDARD_FIT)
     _require_a_step(model)
     return task("column_moments", X, weighted=sample_weight is not None)
@@ -163,9 +163,9 @@ def _transform_override(subject: type, method: str, map_of: Callable[[Any], _Map
 _RUNNING_MOMENTS = (Seam(stock.RUNNING_MOMENTS, _running_moments),)
 _MAPS = {StandardScaler: _standard_map, MinMaxScaler: _min_max_map, MaxAbsScaler: _max_abs_map}
 
-# Stock's `fit` forgets the earlier batches and calls `partial_fit`.
+# Stock's `fit` forgets the earlier batches and takes the steps of `partial_fit`.
 OVERRIDES = (
-    Override(StandardScaler, "fit", _check_standard_fit),
+    Override(StandardScaler, "fit", _check_standard_fit, seams=_RUNNING_MOMENTS),
     Override(StandardScaler, "partial_fit", _check_standard_fit, seams=_RUNNING_MOMENTS),
     Override(MinMaxScaler, "fit", _check_range_fit),
     Override(MinMaxScaler, "partial_fit", _check_range_fit, _fit_min_max),

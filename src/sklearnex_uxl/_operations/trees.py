@@ -14,18 +14,24 @@ import numpy as np
 from sklearnex_uxl._operations.contract import Array, operation
 
 # A leaf has children of -1, and a feature and threshold of -2. Rows are rounded to float32.
-NODE = np.dtype(
-    [
-        ("left_child", np.int64),
-        ("right_child", np.int64),
-        ("feature", np.int64),
-        ("threshold", np.float64),
-        ("impurity", np.float64),
-        ("n_node_samples", np.int64),
-        ("weighted_n_node_samples", np.float64),
-        ("missing_go_to_left", np.uint8),
-    ],
-    align=True,
+_SPLIT = [
+    ("left_child", np.int64),
+    ("right_child", np.int64),
+    ("feature", np.int64),
+    ("threshold", np.float64),
+]
+_ROWS = [
+    ("impurity", np.float64),
+    ("n_node_samples", np.int64),
+    ("weighted_n_node_samples", np.float64),
+    ("missing_go_to_left", np.uint8),
+]
+NODE = np.dtype([*_SPLIT, *_ROWS], align=True)
+
+# The same, with room for categorical splits, which are neither grown nor walked. `split_kind` is 0 where a
+# numeric split was found, even if a limit on the leaves then dropped it, and -1 where none was.
+WIDE_NODE = np.dtype(
+    [*_SPLIT, ("left_cat_bitset", np.uint32, 8), *_ROWS, ("split_kind", np.int8)], align=True
 )
 
 # A categorical node sends the members of its set left, and treats an unknown category as NaN.
@@ -55,6 +61,7 @@ class Rules(NamedTuple):
 
     criterion: str
     at_random: bool  # one random threshold for each column, instead of its best
+    side_first: bool  # a random split draws the side for NaN before its threshold, not after
     max_features: int
     max_depth: int
     max_leaves: int  # above zero, the tree grows best first
@@ -63,6 +70,7 @@ class Rules(NamedTuple):
     min_weight_share: float
     min_decrease: float
     resolution: float  # neighbouring values that lie this close are not split
+    record: np.dtype  # of the nodes: `NODE` or `WIDE_NODE`
 
 
 class Plan(NamedTuple):
@@ -103,7 +111,7 @@ def tree_grower(X: Array, rules: Rules, *, reads: float, spare_bytes: int, allow
 
 @operation
 def tree_leaves(X: Array, nodes: list[Array], *, allow_nan: bool, allow_infinity: bool) -> Array:
-    """The leaf that each row reaches, as a row of integers for each tree of `NODE`.
+    """The leaf that each row reaches, as a row of integers for each tree of `NODE` or `WIDE_NODE`.
 
     Raises `NotFinite`, or `ValueError` if a row meets a child or feature out of range, or a cycle.
     """

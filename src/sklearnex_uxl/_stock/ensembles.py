@@ -103,7 +103,7 @@ def residuals(model: Any, y: Any, raw: Any, weights: Any) -> Any:
 def update_leaves(
     model: Any, tree: Any, X: Any, y: Any, residual: Any, raw: Any, weights: Any, mask: Any, column: int
 ) -> None:
-    """Line-search the leaves, and add them to `raw`. Uses ``apply``, ``children_left``, ``value``."""
+    """Line-search the leaves, and add them to `raw`."""
     y = (y == column).astype(np.float64) if model._loss.is_multiclass else y
     _gb._update_terminal_regions(
         model._loss, tree, X, y, residual, raw, weights, mask, learning_rate=model.learning_rate, k=column

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.cluster._k_means_common import _is_same_clustering as is_same_clustering
 
 from sklearnex_uxl._stock.threads import thread_limit
+from sklearnex_uxl._stock.version import RELEASE
 
 __all__ = ["is_same_clustering"]
 
@@ -20,7 +21,7 @@ def settle_parameters(model: Any, X: Any, mean_variance: Any) -> tuple[int, floa
     """Let stock check the parameters and warn. Returns the number of runs, and the tolerance."""
     # It reads only the shape, and the variance, for which a few rows stand in.
     model._check_params_vs_input(X[: model.n_clusters])
-    model._tol = mean_variance * model.tol if model.tol else 0
+    model._tol = mean_variance * model.tol if model.tol or RELEASE >= (1, 10) else 0
     model._n_threads = thread_limit()
     return model._n_init, model._tol
 

@@ -2,14 +2,34 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sklearn._loss.loss import HalfBinomialLoss, HalfMultinomialLoss
 from sklearn.utils.class_weight import compute_class_weight
 
 from sklearnex_uxl._stock.version import RELEASE
 
 OBJECTIVE = "sklearn.linear_model._linear_loss:LinearModelLoss"
+
+
+def as_called(step: Callable[..., Any]) -> Callable[..., Any]:
+    """A step of the objective, for this release. Before 1.10 no L1 strength follows the weights."""
+
+    @functools.wraps(step)
+    def without_l1(*args: Any, **kwargs: Any) -> Any:
+        return step(*args[:5], 0.0, *args[5:], **kwargs) if len(args) > 5 else step(*args, **kwargs)
+
+    return step if RELEASE >= (1, 10) else without_l1
+
+
+def solver_of(model: Any) -> Any:
+    """The solver, or the family of solvers, that the model will use."""
+    if RELEASE < (1, 10) or model.solver != "auto":
+        return model.solver
+    return "newton-cd" if np.any(getattr(model, "l1_ratios", getattr(model, "l1_ratio", 0))) else "lbfgs"
 
 
 def outputs(objective: Any) -> int | None:

@@ -14,6 +14,8 @@ from sklearnex_uxl._stock.version import CASTS_BY_VALUE, RELEASE
 
 # Before 1.7 a mixture is float64 whatever the data.
 KEEPS_FLOAT32 = RELEASE >= (1, 7)
+# The covariance types whose log densities are written into an array of the data's dtype.
+_FILLED = ("full",) if RELEASE >= (1, 10) else ("full", "tied")
 
 QUERY_SKIPS = (
     "_estimate_log_prob",
@@ -85,7 +87,7 @@ def density_dtype(kind: str, data: Any, weights: Any, means: Any, factors: Any) 
     """The dtype of the log densities, and so of the weights and means that an EM step finds."""
     if not KEEPS_FLOAT32 and (kind in ("full", "tied") or not CASTS_BY_VALUE):
         return np.dtype(np.float64)
-    return np.result_type(data, weights, factors, *(() if kind in ("full", "tied") else (means,)))
+    return np.result_type(data, weights, factors, *(() if kind in _FILLED else (means,)))
 
 
 def covariance_dtype(kind: str, data: Any, densities: Any) -> Any:
@@ -94,7 +96,9 @@ def covariance_dtype(kind: str, data: Any, densities: Any) -> Any:
 
 def spoils_integers(kind: str, dtype: Any) -> bool:
     """Whether stock's predictions truncate distances to this dtype, or may overflow it."""
-    return dtype.kind in "iub" and (KEEPS_FLOAT32 if kind in ("full", "tied") else dtype.itemsize < 8)
+    return dtype.kind in "iub" and (
+        KEEPS_FLOAT32 if kind in _FILLED else kind != "tied" and dtype.itemsize < 8
+    )
 
 
 def set_parameters(model: Any, weights: Any, means: Any, covariances: Any, factors: Any) -> None:

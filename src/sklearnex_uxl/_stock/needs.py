@@ -59,6 +59,7 @@ NEEDS = {
         "mixture:GaussianMixture._print_verbose_msg_init_end(self, lb, init_has_converged)",
     ),
     "scalers": (
+        "preprocessing:StandardScaler._reset(self)",
         "preprocessing._data:_handle_zeros_in_scale(scale)",
         "preprocessing._data:_is_constant_feature(var, mean, n_samples)",
     ),

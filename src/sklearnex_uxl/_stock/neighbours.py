@@ -13,12 +13,15 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.neighbors._base import NeighborsBase
 from sklearn.neighbors._kd_tree import NodeData
 
+from sklearnex_uxl._stock.version import RELEASE
+
 FIT = "sklearn.neighbors._base:NeighborsBase._fit"
 # With brute force and uniform weights, classifiers count votes in these instead of listing neighbours.
 NEAREST_VOTES = "sklearn.metrics._pairwise_distances_reduction:ArgKminClassMode.compute"
 RADIUS_VOTES = "sklearn.metrics._pairwise_distances_reduction:RadiusNeighborsClassMode.compute"
 # Otherwise they take the commonest label of each list with this, which costs SciPy half a millisecond.
-MODE = "sklearn.neighbors._classification:_mode"
+# Since 1.10 they call SciPy directly, which leaves no seam.
+MODE = ("sklearn.neighbors._classification:_mode",) if RELEASE < (1, 10) else ()
 NEAREST_SKIPS = ("_kneighbors_reduce_func",)
 RADIUS_SKIPS = ("_radius_neighbors_reduce_func",)
 

@@ -15,6 +15,11 @@ __all__ = ["without_zeros"]
 RUNNING_MOMENTS = "sklearn.utils.extmath:_incremental_mean_and_var"
 # Since 1.8 StandardScaler rounds its factors to the dtype of X before it applies them.
 ROUNDS_STANDARD_FACTORS = RELEASE >= (1, 8)
+STANDARD_FIT_IS_PARTIAL_FIT = RELEASE < (1, 10)
+
+
+def forget_batches(model: Any) -> None:
+    model._reset()
 
 
 def count_dtype(weighted: bool) -> Any:

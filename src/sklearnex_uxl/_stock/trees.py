@@ -28,6 +28,27 @@ PREDICT_SKIPS = ("_validate_X_predict",)
 RESOLUTION = 1e-7 if RELEASE >= (1, 8) else 0.0
 # Earlier releases try the splits of a column with NaN in another order, or misplace some of its rows.
 SPLITS_MISSING_AS_WE_DO = RELEASE >= (1, 9)
+DRAWS_SIDE_FIRST = RELEASE >= (1, 10)
+_KNOWS_CATEGORIES = RELEASE >= (1, 10)
+
+
+def may_have_categories(model: Any, X: Any) -> bool:
+    """Whether ``categorical_features`` names a column, or could find one."""
+    setting = getattr(model, "categorical_features", None)
+    if isinstance(setting, str) and setting == "from_dtype":
+        return any(getattr(dtype, "kind", "O") not in "biuf" for dtype in getattr(X, "dtypes", ()))
+    return setting is not None
+
+
+def have_categories(models: Any) -> bool:
+    return _KNOWS_CATEGORIES and any(getattr(each, "is_categorical_", None) is not None for each in models)
+
+
+def mark_numeric(model: Any) -> None:
+    """Set what a tree or a forest holds after a fit without categorical features."""
+    if _KNOWS_CATEGORIES:
+        model.is_categorical_ = model._categorical_encoder = None
+        model._preprocessor = model._categorical_counts = None
 
 
 def splitter_seed(source: np.random.RandomState) -> int:
@@ -47,7 +68,8 @@ def holds_nan(tree: Any, X: Any) -> bool:
 
 def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int) -> None:
     """Give a model a copy of the arrays as its ``tree_``, pruned as its parameters say."""
-    model.tree_ = Tree(model.n_features_in_, classes, len(classes))
+    categories = [np.full(model.n_features_in_, -1, np.intp)] if _KNOWS_CATEGORIES else []
+    model.tree_ = Tree(model.n_features_in_, classes, len(classes), *categories)
     state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes.view(NODE_DTYPE), "values": values}
     model.tree_.__setstate__(state)
     if model.ccp_alpha:

@@ -1,14 +1,19 @@
 import numpy as np
 
 from sklearnex_uxl._backends.native.library import kernels
-from sklearnex_uxl._operations.trees import BOOSTED_NODE, NODE
+from sklearnex_uxl._operations.trees import BOOSTED_NODE, NODE, WIDE_NODE
 from tests.contract import blank, is_tame
 from tests.kernels.contracts.native import Native, some_weights, weights_or_ones
 
 _FIELDS = {
     NODE: ("left_child", "right_child", "feature", "threshold"),
+    WIDE_NODE: ("left_child", "right_child", "feature", "threshold"),
     BOOSTED_NODE: ("left", "right", "feature_idx", "num_threshold"),
 }
+
+
+def _some_record(X):
+    return (NODE, WIDE_NODE)[sum(X.shape) % 2]
 
 
 def _forest(X, random, record):
@@ -21,7 +26,7 @@ def _forest(X, random, record):
         random.normal(size=trees.shape),
         random.random(trees.shape) < 0.5,
     )
-    if record == NODE:
+    if record != BOOSTED_NODE:
         trees[left][:, inner:] = -1
     else:
         trees["is_leaf"][:, inner:], trees["value"] = True, random.normal(size=trees.shape)
@@ -36,7 +41,7 @@ def _paths(X, tree, sets=None, known=None):
     """Yields the rows that are still walking, and their nodes. Fails where a kernel should have refused."""
     record, rows, at = tree.dtype.newbyteorder("="), np.arange(len(X)), np.zeros(len(X), np.int64)
     left, right, feature, threshold = (tree[name] for name in _FIELDS[record])
-    is_inner = left != -1 if record == NODE else tree["is_leaf"] == 0
+    is_inner = left != -1 if record != BOOSTED_NODE else tree["is_leaf"] == 0
     for _ in tree:
         assert (at >= 0).all()
         yield rows, at
@@ -80,7 +85,13 @@ class TreeLeaves(Walk):
 
     def arguments(self, X, random):
         out = blank((3, len(X)), np.int64)
-        return {"X": X, "nodes": _forest(X, random, NODE), "inspect": True, "out": out, "threads": 2}
+        return {
+            "X": X,
+            "nodes": _forest(X, random, _some_record(X)),
+            "inspect": True,
+            "out": out,
+            "threads": 2,
+        }
 
     def verify(self, call, X, nodes, inspect, out):
         X = self.rounded(call, X, nodes, inspect)
@@ -91,7 +102,7 @@ class TreeSums(Walk):
     name, updates = "tree_sums", ("out",)
 
     def arguments(self, X, random):
-        nodes, width = _forest(X, random, NODE), int(random.integers(1, 4))
+        nodes, width = _forest(X, random, _some_record(X)), int(random.integers(1, 4))
         values = list(random.normal(size=(3, len(nodes[0]), width)))
         rest = {"scale": 0.5, "inspect": True, "out": np.ones((len(X), width)), "threads": 2}
         return {"X": X, "nodes": nodes, "values": values, "width": width, **rest}
@@ -154,6 +165,7 @@ class Growth(Native):
             "seed": 7,
             "criterion": criterion,
             "at_random": at_random,
+            "side_first": random.random() < 0.5,
             "max_features": X.shape[1] // 2 + 1,
             "max_depth": 6,
             "max_leaves": int(random.choice([0, 5])),
@@ -170,7 +182,7 @@ class Growth(Native):
         grower = kernels().TreeGrower(kernels().TreeTable(*values[:6]))
         count = grower.grow(*values[6:])
         nodes, sums = (
-            np.zeros(count, NODE),
+            np.zeros(count, (NODE, WIDE_NODE)[count // 2 % 2]),
             blank((count, np.shape(arguments["Y"])[1] * arguments["classes"])),
         )
         return nodes, sums, grower.write(nodes.view(np.uint8), sums)

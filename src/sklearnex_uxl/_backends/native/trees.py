@@ -13,7 +13,7 @@ import numpy as np
 
 from sklearnex_uxl._backends.native.library import kernels, packed, row_weights
 from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite, thread_budget
-from sklearnex_uxl._operations.trees import CRITERIA, NODE, Plan, Rules, Tree
+from sklearnex_uxl._operations.trees import CRITERIA, Plan, Rules, Tree
 
 # The kernel's levels of preparation: read X where it lies, copy its columns, rank those that have few
 # values, or rank all. Each pays from so many reads of a value.
@@ -59,6 +59,7 @@ class _Grower:
                 plan.seed,
                 CRITERIA.index(rules.criterion),
                 rules.at_random,
+                rules.side_first,
                 rules.max_features,
                 rules.max_depth,
                 rules.max_leaves,
@@ -69,11 +70,11 @@ class _Grower:
                 alone,
                 self._threads if alone else 1,
             )
-        words = count * NODE.itemsize // 8
+        words = count * rules.record.itemsize // 8
         memory = room(words + count * outputs * plan.classes)
         nodes, values = memory[:words], memory[words:].reshape(count, -1)
         depth = grower.write(nodes.view(np.uint8), values)
-        return Tree(nodes.view(NODE), values.reshape(count, outputs, -1), depth)
+        return Tree(nodes.view(rules.record), values.reshape(count, outputs, -1), depth)
 
     def grow(self, plan: Plan) -> Tree:
         return self._grow(self._own, plan, np.empty, alone=True)

@@ -9,7 +9,7 @@ import numpy as np
 import onedal_bindings as dal
 from sklearnex_uxl._backends.onedal.calling import because, call, finite
 from sklearnex_uxl._operations.contract import Array, Declined, Kernel, Task
-from sklearnex_uxl._operations.trees import NODE, Plan, Rules, Tree
+from sklearnex_uxl._operations.trees import WIDE_NODE, Plan, Rules, Tree
 
 
 def _ranks(column: Array, resolution: float) -> Array:
@@ -23,8 +23,8 @@ def _ranks(column: Array, resolution: float) -> Array:
     return ranks[places]
 
 
-def _linked(found: dal.ForestTree) -> Array:
-    nodes = np.zeros(len(found.depth), NODE)
+def _linked(found: dal.ForestTree, record: np.dtype) -> Array:
+    nodes = np.zeros(len(found.depth), record)
     nodes["left_child"] = nodes["right_child"] = -1
     nodes["feature"] = nodes["threshold"] = -2
     # Depth by depth, each split's two children come in the order of the splits.
@@ -32,6 +32,8 @@ def _linked(found: dal.ForestTree) -> Array:
     splits = by_depth[found.feature[by_depth] >= 0]
     nodes["left_child"][splits], nodes["right_child"][splits] = by_depth[1::2], by_depth[2::2]
     nodes["feature"][splits] = found.feature[splits]
+    if record == WIDE_NODE:
+        nodes["split_kind"][found.feature < 0] = -1
     return nodes
 
 
@@ -64,7 +66,7 @@ class _Grower:
         return self._filled(found, y, weights, plan.classes if classifies else 0)
 
     def _filled(self, found: dal.ForestTree, y: Array, weights: Array, classes: int) -> Tree:
-        nodes, size = _linked(found), len(found.depth)
+        nodes, size = _linked(found, self._rules.record), len(found.depth)
         sums, squares = np.zeros((size, classes or 1)), np.zeros(size)
         below, above = np.full(size, -np.inf), np.full(size, np.inf)
         rows = np.flatnonzero(weights)

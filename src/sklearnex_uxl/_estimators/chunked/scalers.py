@@ -65,6 +65,9 @@ def _add_extremes(model: Any, X: Any, y: Any = None) -> Any:
 
 def _fit(model: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
     """Stock's forgets the earlier batches, and calls `partial_fit`."""
+    if isinstance(model, StandardScaler) and not stock.STANDARD_FIT_IS_PARTIAL_FIT:
+        stock.forget_batches(model)
+        return _add_moments(model, X, *args, **kwargs)
     return chunked_call().original(model, X, *args, **kwargs)
 
 

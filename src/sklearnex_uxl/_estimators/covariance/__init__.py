@@ -53,7 +53,7 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
 
 
 def _fit(subject: type, model: Any, X: Any, y: Any = None) -> Any:
-    X = inputs.unconverted_matrix(model, X)
+    X = inputs.unconverted_matrix(model, X, stock.validated_dtype(model))
     given, X = X.dtype, inputs.as_floats(X)
 
     def second(dtype: Any) -> Moments:
@@ -74,7 +74,9 @@ def learn(subject: type, model: Any, sums: Sums) -> Any:
         model.precision_ = (
             None if precision is None else finite(precision.astype(covariance.dtype, copy=False))
         )
-    model.location_ = mean if model.assume_centered else mean.astype(sums.X.dtype)
+    model.location_ = (
+        mean if model.assume_centered and not stock.keeps_dtype(model) else mean.astype(sums.X.dtype)
+    )
     model.covariance_ = covariance
     return model
 
@@ -86,7 +88,12 @@ def _moments(sums: Sums, dtype: Any) -> tuple[Array, Array]:
 
 
 def _empirical(model: Any, sums: Sums) -> tuple[Array, Array]:
-    if model.assume_centered and sums.given.kind in "iub" and sums.given.itemsize < 8:
+    if (
+        model.assume_centered
+        and sums.given.kind in "iub"
+        and sums.given.itemsize < 8
+        and not stock.keeps_dtype(model)
+    ):
         raise Declined("stock computes this in the integer type of X")
     dtype = sums.X.dtype if model.assume_centered else np.float64
     mean, covariance = _moments(sums, dtype)
@@ -113,28 +120,30 @@ def _distance_to_sphere(covariance: Array) -> float:
     return np.square(gap, out=gap).sum()
 
 
-def _ledoit_wolf(sums: Sums, mean: Array, covariance: Array, dtype: Any) -> Any:
+def _ledoit_wolf(sums: Sums, mean: Array, covariance: Array, scalar: Any) -> Any:
     """The variance of the sample covariance, over its distance to the target (Ledoit and Wolf, 2004)."""
     noise = finite((sums.fourth(mean) - np.square(covariance).sum()) / len(sums.X))
     distance = _distance_to_sphere(covariance)
-    return dtype.type(min(noise / distance, 1)) if noise > 0 and distance > 0 else 0
+    return scalar(min(noise / distance, 1)) if noise > 0 and distance > 0 else 0
 
 
-def _oracle(sums: Sums, mean: Array, covariance: Array, dtype: Any) -> Any:
+def _oracle(sums: Sums, mean: Array, covariance: Array, scalar: Any) -> Any:
     """The oracle approximating shrinkage (Chen and others, 2010), in stock's form for many columns."""
     size = finite(np.square(covariance).sum() + covariance.trace() ** 2)
     distance = (len(sums.X) + 1) * _distance_to_sphere(covariance)
-    return dtype.type(size / distance) if size < distance else 1.0
+    return scalar(size / distance) if size < distance else 1.0
 
 
 def _shrunk_by(rule: Callable[[Sums, Array, Array, Any], Any]) -> Callable[..., tuple[Array, Array]]:
     def estimate(model: Any, sums: Sums) -> tuple[Array, Array]:
-        dtype = np.dtype(np.float64) if model.assume_centered else sums.X.dtype
+        dtype = (
+            np.dtype(np.float64) if model.assume_centered and not stock.keeps_dtype(model) else sums.X.dtype
+        )
         mean, covariance = _moments(sums, dtype)
         if 0 < covariance.trace() < np.finfo(np.float64).tiny ** 0.45:
             raise Declined("the values are too small for their fourth powers")
         model.shrinkage_ = (
-            rule(sums, mean, covariance, stock.shrinkage_dtype(dtype)) if len(covariance) > 1 else 0.0
+            rule(sums, mean, covariance, stock.shrinkage_type(model, dtype)) if len(covariance) > 1 else 0.0
         )
         return mean, _shrink(covariance, float(model.shrinkage_)).astype(dtype, copy=False)
 

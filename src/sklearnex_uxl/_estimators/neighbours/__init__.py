@@ -63,7 +63,7 @@ _BY_RADIUS = (
 
 _FIT = (Seam(stock.FIT, fitting.fit),)
 _NEAREST_VOTES = (Seam(stock.NEAREST_VOTES, votes.nearest_votes),)
-_MODE = (Seam(stock.MODE, votes.commonest, takes_data=False),)
+_MODE = tuple(Seam(target, votes.commonest, takes_data=False) for target in stock.MODE)
 _RADIUS_VOTES = (Seam(stock.RADIUS_VOTES, votes.radius_votes),)
 
 OVERRIDES = (

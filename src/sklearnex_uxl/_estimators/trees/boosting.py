@@ -60,7 +60,9 @@ def _quick_to_apply(tree: Any, X: Array) -> Any:
     if len(X) < walking.FEWEST_UNCHECKED_ROWS or not X.flags.aligned:
         return tree
     leaves = tree_leaves(X, stock_trees.arrays([tree])[0], allow_nan=True, allow_infinity=True)[0]
-    return SimpleNamespace(apply=lambda X: leaves, children_left=tree.children_left, value=tree.value)
+    return SimpleNamespace(
+        apply=lambda X: leaves, children_left=tree.children_left, value=tree.value, node_count=tree.node_count
+    )
 
 
 def _fit_stage(

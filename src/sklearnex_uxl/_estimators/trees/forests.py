@@ -124,6 +124,7 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         raise BadInput("these targets have no out-of-bag score")
     if kind == "multiclass-multioutput":
         raise Declined("releases differ on the out-of-bag score of several integer targets")
+    stock_trees.mark_numeric(model)
     growing.check_targets(Y)
     growing.check_weights(weights)
     trees = _grow(model, X, Y, weights, X is not given)

@@ -12,10 +12,10 @@ import numpy as np
 from sklearnex_uxl._dispatch.outline import task
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
-from sklearnex_uxl._operations.trees import CRITERIA, NODE, Grower, Rules, Tree, tree_grower
+from sklearnex_uxl._operations.trees import CRITERIA, NODE, WIDE_NODE, Grower, Rules, Tree, tree_grower
 from sklearnex_uxl._stock import trees as stock
 
-if stock.NODE_DTYPE != NODE:
+if stock.NODE_DTYPE not in (NODE, WIDE_NODE):
     raise ImportError("its trees have another layout")
 
 _UNLIMITED = 2**31 - 1
@@ -36,6 +36,8 @@ def growth_task(model: Any, X: Any, criterion: Any, splitter: Any, *, weighted: 
         raise Declined("a custom splitter is not supported")
     if getattr(model, "monotonic_cst", None) is not None:
         raise Declined("monotonic_cst is not supported")
+    if stock.may_have_categories(model, X):
+        raise Declined("categorical_features is not supported")
     limits = model.max_depth, model.min_samples_split, 2 * model.min_samples_leaf
     if (model.max_leaf_nodes or 0) > _UNLIMITED or max(limit or 0 for limit in limits) > sys.maxsize:
         raise BadInput("a limit on the tree's size is too large")
@@ -66,6 +68,7 @@ def rules_of(tree: Any, rows: int, columns: int) -> Rules:
     return Rules(
         criterion="entropy" if tree.criterion == "log_loss" else tree.criterion,
         at_random=tree.splitter == "random",
+        side_first=stock.DRAWS_SIDE_FIRST,
         max_features=min(int(_features_drawn(tree.max_features, columns)), columns),
         max_depth=count(tree.max_depth or _UNLIMITED),
         max_leaves=count(tree.max_leaf_nodes or 0),
@@ -74,6 +77,7 @@ def rules_of(tree: Any, rows: int, columns: int) -> Rules:
         min_weight_share=float(tree.min_weight_fraction_leaf),
         min_decrease=float(tree.min_impurity_decrease),
         resolution=stock.RESOLUTION,
+        record=stock.NODE_DTYPE,
     )
 
 
@@ -121,6 +125,7 @@ def describe(tree: Any, columns: int, outputs: int, labels: list[Array] | None =
     """Set every fitted attribute but ``tree_``. Returns the number of values in each output."""
     tree.n_features_in_, tree.n_outputs_ = columns, outputs
     tree.max_features_ = _features_drawn(tree.max_features, columns)
+    stock.mark_numeric(tree)
     if labels is None:
         return np.ones(outputs, np.intp)
     counts = np.array([len(each) for each in labels], np.intp)

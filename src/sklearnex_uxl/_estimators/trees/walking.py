@@ -22,9 +22,15 @@ def query_task(operation: str, X: Any) -> Task:
     return task(operation, X)._replace(dtype="float32")
 
 
+def _require_numeric(models: Any) -> None:
+    if stock.have_categories(models):
+        raise Declined("the model has categorical features")
+
+
 def fitted(model: Any, name: str) -> Any:
     if (value := getattr(model, name, None)) is None:
         raise BadInput("the model is not fitted")
+    _require_numeric([model])
     return value
 
 
@@ -48,6 +54,7 @@ def trees_of(members: Any, kinds: frozenset[type], columns: int) -> list[Any]:
     """The ``tree_`` of each member of an ensemble, which the user may have edited."""
     if not set(map(type, members)) <= kinds:
         raise Declined("a member of estimators_ is not one of scikit-learn's trees")
+    _require_numeric(members)
     try:
         trees, widths = [each.tree_ for each in members], {each.n_features_in_ for each in members}
     except AttributeError as error:
