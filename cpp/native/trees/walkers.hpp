@@ -6,10 +6,10 @@
 
 #include "trees/codes.hpp"
 #include "trees/nodes.hpp"
+#include "trees/walks.hpp"
 
 namespace uxl::trees {
 
-constexpr Index kMostAbreast = 256;
 constexpr Index kSetWords = 8;  // a set of categories has 256 bits
 
 template <class Record>
@@ -131,33 +131,47 @@ class CompactTree {
 
   // X is contiguous along a row.
   void walk(const Tree<Record>& tree, const Matrix<Real>& X, bool has_nan, int32_t* leaves) const {
-    const Step* steps = steps_.data();
-    const auto run = [&](auto goes_right) {
-      uint32_t rows[kMostAbreast];
-      for (Index i = 0; i < X.rows; ++i) rows[i] = i, leaves[i] = root_;
-      const Real* data = X.data;
-      const Index pitch = X.row_stride;
-      for (Index active = root_ < 0 ? 0 : X.rows, kept; active; active = kept) {
-        kept = 0;
-        _Pragma("GCC unroll 4") for (Index i = 0; i < active; ++i) {
-          const uint32_t row = rows[i];
-          const Step& step = steps[leaves[row]];
-          const int32_t next = step.children[goes_right(step, data[row * pitch + (step.feature & kFeature)])];
-          leaves[row] = next, rows[kept] = row;
-          kept += next >= 0;
+    const auto run = [&](auto step_all) {
+      Walks walks(X.rows, root_);
+      for (; walks.count; walks.drop_arrived()) step_all(walks);
+      walks.write(leaves);
+    };
+    if constexpr (std::is_same_v<Real, float>)
+      if (std::abs(X.row_stride) < kFeature / kMostAbreast)
+        return run([&](Walks& walks) { step_in_groups(X, walks); });
+    const auto run_singly = [&](auto goes_right) {
+      run([&, steps = steps_.data(), data = X.data, pitch = X.row_stride](Walks& walks) {
+        _Pragma("GCC unroll 4") for (Index i = 0; i < walks.count; ++i) {
+          const Step& step = steps[walks.nodes[i]];
+          walks.nodes[i] =
+              step.children[goes_right(step, data[walks.rows[i] * pitch + (step.feature & kFeature)])];
         }
-      }
-      for (Index i = 0; i < X.rows; ++i) leaves[i] = ~leaves[i];
+      });
     };
     if (!has_nan && !has_categories_)
-      return run([](const Step& step, Real x) { return !(x <= step.threshold); });
-    run([&](const Step& step, Real x) -> bool {
+      return run_singly([](const Step& step, Real x) { return !(x <= step.threshold); });
+    run_singly([&](const Step& step, Real x) -> bool {
       if (step.feature & kCategorical) return tree.goes_right(tree.nodes[Index(step.threshold)], x);
       return !(x <= step.threshold) & !((x != x) & (step.feature >= kMissingLeft));
     });
   }
 
  private:
+  UXL_INLINE void step_in_groups(const Matrix<float>& X, Walks& walks) const {
+    const Step* steps = steps_.data();
+    const float* data = X.data;
+    const int32_t pitch = X.row_stride;
+    for (Index i = 0, count = walks.count; i < count; i += kGroup) {
+      Group words[4];
+      load_words(steps, walks.nodes + i, words);
+      const auto [threshold, feature, left, right] = words;
+      const FloatGroup x =
+          load_each(data, Walks::group(walks.rows + i) * pitch + (feature & int32_t(kFeature)));
+      const Group next = (x <= FloatGroup(threshold)) | ((x != x) & (feature < 0)) ? left : right;
+      std::memcpy(walks.nodes + i, &next, sizeof next);
+    }
+  }
+
   Buffer<Step> steps_;
   int32_t root_;
   bool has_categories_;
