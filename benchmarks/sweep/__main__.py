@@ -2,7 +2,7 @@
 
 A line gives stock's time, then how many times faster the peer and this package are, and the backend that
 was chosen. A cell under 0.9 times stock is marked SLOWER. One under 0.9 times the peer is marked BEHIND,
-unless the peer's answer is not stock's, and then the line says by how much. One that needs over 1.25 times
+unless the peer's answer or model is not stock's, and then the line says how. One that needs over 1.25 times
 stock's memory is marked HEAVY. Any mark fails the run.
 """
 

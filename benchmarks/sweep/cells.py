@@ -113,3 +113,9 @@ def answer_of(cell: Cell, result: Any) -> list[float]:
     values = np.ravel(result.data if sparse.issparse(result) else result)
     values = np.concatenate(values) if values.dtype == object else values
     return values[:: 1 + len(values) // 20_000].astype(float).tolist()
+
+
+def attributes_of(result: Any) -> list[str]:
+    """A fitted model's public attributes, properties included."""
+    names = dir(result) if hasattr(result, "fit") else ()
+    return [name for name in names if name.endswith("_") and not name.startswith("_")]

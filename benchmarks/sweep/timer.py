@@ -33,7 +33,7 @@ def _best_time(call: Callable[[], Any], first: float) -> float:
 def serve(engine: str) -> None:
     warnings.simplefilter("ignore")
     recording = patch(engine)
-    from benchmarks.sweep.cells import Cell, answer_of, call_of, is_the_peers
+    from benchmarks.sweep.cells import Cell, answer_of, attributes_of, call_of, is_the_peers
 
     training: Any = contextlib.nullcontext
     if engine != "peer":
@@ -49,7 +49,14 @@ def serve(engine: str) -> None:
             return {"error": "the peer leaves this to stock"}
         call = call_of(cell, training)
         if answer:
-            return {"answer": answer_of(cell, call())}
+            result = call()
+            return {"answer": answer_of(cell, result), "attributes": attributes_of(result)}
+        if settings.pop("patch", "on") == "off":
+            sklearnex_uxl.unpatch_sklearn()
+            try:
+                return {"seconds": _best_time(call, _timed(call))}
+            finally:
+                patch(engine)
         with sklearnex_uxl.config_context(**settings) if settings else contextlib.nullcontext():
             before = reset_peak_mb()
             with recording() as report:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,11 +23,30 @@ class Verdict(NamedTuple):
     remark: str = ""
 
 
-def _deviation(engines: Engines, engine: str, cell: Cell, stock: np.ndarray) -> float:
-    answer = np.array(engines.ask(engine, cell, answer=True).get("answer", ()))
-    if answer.shape != stock.shape:
+def _deviation(reply: dict[str, Any], stock: dict[str, Any]) -> float:
+    answer, expected = (np.array(each.get("answer", ())) for each in (reply, stock))
+    if answer.shape != expected.shape:
         return np.inf
-    return np.abs(answer - stock).max(initial=0) / (np.abs(stock).max(initial=0) or 1)
+    return np.abs(answer - expected).max(initial=0) / (np.abs(expected).max(initial=0) or 1)
+
+
+def _peers_fault(engines: Engines, cell: Cell) -> str:
+    """How the peer's result differs from stock's, if it does."""
+    stock, peer, ours = (engines.ask(engine, cell, answer=True) for engine in ("stock", "peer", "ours"))
+    theirs, own = _deviation(peer, stock), _deviation(ours, stock)
+    if theirs > max(_TOLERANCE[cell.dtype], 10 * own):
+        return f"the peer's answer is off stock's by {theirs:.1g}, and ours by {own:.1g}"
+    missing = sorted(set(stock.get("attributes", ())) - set(peer.get("attributes", ())))
+    return f"the peer's model lacks {', '.join(missing)}" if missing else ""
+
+
+def _side_by_side(engines: Engines, cell: Cell) -> dict[str, float]:
+    """A declined call, with the patch off and on in one process, so that both meet the same allocator."""
+    turns = [
+        [engines.ask("ours", cell, **settings)["seconds"] for settings in ({"patch": "off"}, {})]
+        for _ in range(_MOST_TURNS)
+    ]
+    return dict(zip(("stock", "ours"), np.min(turns, axis=0), strict=True))
 
 
 def judge(engines: Engines, cell: Cell) -> Verdict | None:
@@ -47,13 +66,12 @@ def judge(engines: Engines, cell: Cell) -> Verdict | None:
     excuse = ""
     for turn in range(1, _MOST_TURNS):
         if turn == 2 and "peer" in rivals_ahead():
-            expected = np.array(engines.ask("stock", cell, answer=True).get("answer", ()))
-            theirs, own = (_deviation(engines, engine, cell, expected) for engine in ("peer", "ours"))
-            if theirs > max(_TOLERANCE[cell.dtype], 10 * own):
-                excuse = f"the peer's answer is off stock's by {theirs:.1g}, and ours by {own:.1g}"
+            excuse = _peers_fault(engines, cell)
         if ahead := [engine for engine in rivals_ahead() if not (excuse and engine == "peer")]:
             for engine in ("ours", *ahead):
                 seconds[engine] = min(seconds[engine], engines.ask(engine, cell).get("seconds", np.inf))
+    if ours["backend"] == "sklearn" and "stock" in rivals_ahead():
+        seconds.update(_side_by_side(engines, cell))
     if ours["megabytes"] > _MOST_MEMORY * stock["megabytes"]:
         sizes = f"{ours['megabytes']:.0f} MB against {stock['megabytes']:.0f}"
         return Verdict(seconds, ours["backend"], "HEAVY", sizes)

@@ -103,3 +103,23 @@ def test_project(backend, X, outputs):
         found = project(X, origin, directions, bias)
     assert found.dtype == X.dtype
     assert_close(found, (X.astype(float) - origin) @ directions.T + bias, X.dtype)
+
+
+@pytest.mark.parametrize("dtypes", ["ff", "fd", "dd"])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    ("columns", "outputs"),
+    [(1, 1), (2, 1), (3, 1), (4, 1), (7, 4), (200, 2), (2, 200), (30, 128), (5, 67), (20, 20)],
+)
+def test_each_way_to_project_is_right_and_finds_nan(columns, outputs, order, dtypes):
+    X = blobs(2_101, columns)[0].astype(dtypes[0], order)
+    directions = blobs(outputs, columns)[0].astype(dtypes[1])
+    origin, bias = X[0].copy(), directions[:, 0]
+    with operating("native"):
+        found = project(X, origin, directions, bias)
+        assert_close(found, (X.astype(float) - origin) @ directions.T + bias, found.dtype)
+        for row, value in (0, np.nan), (-1, np.inf):
+            spoilt = X.copy(order)
+            spoilt[row, -1] = value
+            with pytest.raises(NotFinite):
+                project(spoilt, origin, directions, bias)

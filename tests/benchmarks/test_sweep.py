@@ -14,16 +14,19 @@ CELL = Cell("Ridge", "fit", 100, 2, "float64", "C", "one")
 class Table:
     def __init__(self, times, peer_answer=1.0, megabytes=100):
         self.megabytes = {"ours": megabytes}
+        self.attributes, self.backend, self.unpatched = {}, "native", None
         self.pythons = dict.fromkeys(times)
         self.times, self.answers = times, {"peer": peer_answer}
 
-    def ask(self, engine, cell, answer=False):
+    def ask(self, engine, cell, answer=False, patch="on"):
+        if patch == "off":
+            return {"seconds": self.unpatched}
         if answer:
-            return {"answer": [self.answers.get(engine, 1.0)]}
+            return {"answer": [self.answers.get(engine, 1.0)], "attributes": self.attributes.get(engine, [])}
         seconds = self.times[engine].pop(0) if len(self.times[engine]) > 1 else self.times[engine][0]
         if seconds is None:
             return {"error": "refused"}
-        return {"seconds": seconds, "backend": "native", "megabytes": self.megabytes.get(engine, 100)}
+        return {"seconds": seconds, "backend": self.backend, "megabytes": self.megabytes.get(engine, 100)}
 
 
 def test_every_accelerated_name_is_swept():
@@ -52,3 +55,16 @@ def test_a_verdict(times, peer_answer, fault):
 @pytest.mark.parametrize(("megabytes", "fault"), [(124, ""), (126, "HEAVY")])
 def test_memory_is_held_to_stocks(megabytes, fault):
     assert judge(Table({"stock": [1], "ours": [1]}, megabytes=megabytes), CELL).fault == fault
+
+
+def test_a_model_that_lacks_stocks_attributes_is_no_rival():
+    table = Table({"stock": [1], "ours": [0.5], "peer": [0.1]})
+    table.attributes = {"stock": ["coef_", "rank_"], "peer": ["coef_"]}
+    assert judge(table, CELL)[2:] == ("", "the peer's model lacks rank_")
+
+
+@pytest.mark.parametrize(("unpatched", "fault"), [(2, ""), (1, "SLOWER")])
+def test_a_declined_call_is_judged_within_one_process(unpatched, fault):
+    table = Table({"stock": [1], "ours": [2]})
+    table.backend, table.unpatched = "sklearn", unpatched
+    assert judge(table, CELL).fault == fault

@@ -154,3 +154,17 @@ def test_without_copy_x_the_input_ends_as_stock_leaves_it(form, fit_intercept, w
     tolerance = 1e-4 if form == "float32" else 1e-9
     assert_same_model(model, stock, tolerance)
     assert_same(ours, theirs, tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-10), ("f4", 1e-3)])
+@pytest.mark.parametrize("spread", [1, 30, 1e3])
+def test_many_columns_keep_stocks_singular_values_however_conditioned(dtype, tolerance, spread):
+    random = np.random.default_rng(0)
+    X = (random.normal(size=(400, 60)) * np.geomspace(1, spread, 60)).astype(dtype)
+    y = X @ random.normal(size=60) + random.normal(size=400)
+    stock = LinearRegression().fit(X, y)
+    with on("native"):
+        ours = LinearRegression().fit(X, y)
+    assert ours.rank_ == stock.rank_
+    np.testing.assert_allclose(ours.singular_, stock.singular_, rtol=tolerance)
+    np.testing.assert_allclose(ours.coef_, stock.coef_, atol=10 * tolerance)

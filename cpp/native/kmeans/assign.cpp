@@ -46,7 +46,27 @@ void own_squares(Strided<T> X_array, In<T> origin, In<double, 2> centres, In<int
   require_shape(out, "out", X.rows);
   require(all_below(labels.data(), X.rows, centres.shape(0)), "a label is out of range");
   Team team(threads);
-  team.for_ranges(X.rows, grain_for(X.cols, 8), [&](Index begin, Index end, int) {
+  constexpr Index kRun = 256;
+  const bool by_column = X.row_stride == 1 && X.col_stride != 1;
+  team.for_ranges(X.rows, grain_for(X.cols, by_column ? kRun : 8), [&](Index begin, Index end, int) {
+    if (by_column) {
+      for (Index first = begin; first < end; first += kRun) {
+        const Index count = std::min(kRun, end - first);
+        const double* own[kRun];
+        double totals[kRun] = {};
+        for (Index i = 0; i < count; ++i) own[i] = centres.data() + labels(first + i) * X.cols;
+        for (Index c = 0; c < X.cols; ++c) {
+          const T* column = X.data + c * X.col_stride + first;
+          const double shift = origin(c);
+          for (Index i = 0; i < count; ++i) {
+            const double difference = column[i] - shift - own[i][c];
+            totals[i] += difference * difference;
+          }
+        }
+        std::copy_n(totals, count, out.data() + first);
+      }
+      return;
+    }
     for (Index i = begin; i < end; ++i)
       out(i) = exact_square(X, i, origin.data(), centres.data() + labels(i) * X.cols);
   });

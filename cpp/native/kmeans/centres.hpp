@@ -39,7 +39,7 @@ struct Nearest {
 
 template <class T>
 class Centres {
-  static constexpr Index kBand = 8 * kTileRows;
+  static constexpr Index kBand = 8 * kTileRows, kMostKept = 3 * kBand;
 
  public:
   // `exact` is row-major and relative to `origin`.
@@ -55,19 +55,22 @@ class Centres {
   }
 
   // Elements of scratch memory for `assign`: the panel comes first.
-  Index scratch_size() const { return (X_.cols + kBand) * kPanel<T>; }
+  Index scratch_size() const { return (X_.cols + kMostKept) * kPanel<T> + X_.cols; }
 
   // `scratch` starts with a panel of `count` rows, less the origin, and row_of(lane) is their row in X.
   // Returns false if a row is not finite, or too large to square.
   template <class RowOf>
   bool assign(T* scratch, Index count, RowOf row_of, Nearest<T>& nearest) const {
     const Index depth = X_.cols;
-    T* products = scratch + depth * kPanel<T>;
+    // The products of a few bands are kept, and then tell which centres a row in doubt need not measure.
+    const bool keeps = count_ <= kMostKept;
+    T* const kept = scratch + depth * kPanel<T>;
     Vec<T> best[kPanelVectors], second[kPanelVectors];
     Vec<Int<T>> label[kPanelVectors] = {};
     UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) best[v] = second[v] = splat(kInfinity<T>);
     for (Index left = 0; left < count_; left += kBand) {
       const Index width = std::min(kBand, count_ - left);
+      T* const products = kept + (keeps ? left * kPanel<T> : 0);
       multiply_panel(scaled_.data() + left * depth, width, depth, scratch, depth, products);
       for (Index k = 0; k < width; ++k) {
         UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
@@ -93,19 +96,33 @@ class Centres {
       store(nearest.upper + base, sqrt_lanes(upper));
       store(nearest.lower + base, sqrt_lanes(max(Vec<T>{}, lower)));
       for_each_bit(lanes_at_least(upper, lower), [&](int lane) {
-        if (finite && base + lane < count) settle(row_of(base + lane), base + lane, nearest);
+        if (!finite || base + lane >= count) return;
+        const T *own = kept + base + lane, length = norms[base + lane], reach = upper[lane] + slack[lane];
+        const auto may_win = [=, this, first = nearest.label[base + lane]](Index k) {
+          return !keeps || k == first ||
+                 !((length + (own[k * kPanel<T>] + norms_[k])) * (1 - 2 * rate) > reach);
+        };
+        settle(contiguous(row_of(base + lane), kept + kMostKept * kPanel<T>), may_win, base + lane, nearest);
       });
     }
     return finite;
   }
 
  private:
+  const T* contiguous(Index row, T* room) const {
+    if (X_.col_stride == 1) return X_.row(row);
+    for (Index c = 0; c < X_.cols; ++c) room[c] = X_(row, c);
+    return room;
+  }
+
   // Ties go to the first centre.
-  __attribute__((noinline)) void settle(Index row, Index lane, Nearest<T>& nearest) const {
+  template <class MayWin>
+  __attribute__((noinline)) void settle(const T* row, MayWin may_win, Index lane, Nearest<T>& nearest) const {
     const double rate = (X_.cols + 8) * std::numeric_limits<double>::epsilon();
     double best = kInfinity<double>;
     for (Index k = 0; k < count_; ++k) {
-      const double square = exact_square(X_, row, origin_, exact_ + k * X_.cols);
+      if (!may_win(k)) continue;
+      const double square = exact_square(Matrix<T>{row, 1, X_.cols, 0, 1}, 0, origin_, exact_ + k * X_.cols);
       const bool close = std::abs(square - best) < rate * square;
       if (close ? is_nearer(row, k, nearest.label[lane]) : square < best)
         best = square, nearest.label[lane] = Int<T>(k);
@@ -114,11 +131,11 @@ class Centres {
   }
 
   // By the difference of the two squares, which keeps its digits however far the row is from both.
-  bool is_nearer(Index row, Index centre, Index rival) const {
+  bool is_nearer(const T* row, Index centre, Index rival) const {
     const double *a = exact_ + centre * X_.cols, *b = exact_ + rival * X_.cols;
     double difference = 0;
     for (Index c = 0; c < X_.cols; ++c) {
-      const double x = double(X_.row(row)[c * X_.col_stride]) - origin_[c];
+      const double x = double(row[c]) - origin_[c];
       difference += (b[c] - a[c]) * ((x - a[c]) + (x - b[c]));
     }
     return difference < 0;

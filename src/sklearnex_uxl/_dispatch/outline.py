@@ -51,6 +51,14 @@ def worth(wins: bool, otherwise: str = "the input is too small to gain") -> None
         raise Declined(otherwise)
 
 
+def _is_single(frame: Any) -> bool:
+    dtypes = frame.dtypes
+    dtypes = dtypes if isinstance(dtypes, list) else dtypes.tolist()
+    # Counting compares by identity, which on thousands of columns is far quicker than hashing.
+    kinds = dtypes[:1] if dtypes and dtypes.count(dtypes[0]) == len(dtypes) else set(dtypes)
+    return all(str(dtype).lower() == "float32" for dtype in kinds)
+
+
 def task(operation: str, X: Any, **traits: Any) -> Task:
     """The task of running `operation` on X, as X will be once validated."""
     if isinstance(X, np.ndarray):
@@ -61,7 +69,7 @@ def task(operation: str, X: Any, **traits: Any) -> Task:
     elif issparse(X):
         single, layout = X.dtype == np.float32, "sparse"
     elif _is_frame(X):
-        single, layout = all(str(dtype).lower() == "float32" for dtype in set(X.dtypes)), "F"
+        single, layout = _is_single(X), "F"
     else:
         single, layout = False, "C"
     rows, columns = X.shape if hasattr(X, "shape") else shape_of(X)

@@ -97,8 +97,9 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_inpu
     worth(
         rows >= ROWS_PER_COLUMN[found.dtype] * width, "with so few rows, the covariance matrix saves no work"
     )
+    quick_to_copy = found.dtype == "float32" and found.layout == "F" and 2 * rows < width * width
     worth(
-        width <= WIDEST[found.dtype],
+        width <= WIDEST[found.dtype] and not quick_to_copy,
         "with so many columns, the covariance matrix may cost more than the descent",
     )
     require_room_for_scatter(rows, width)

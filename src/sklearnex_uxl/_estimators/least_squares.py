@@ -12,7 +12,13 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries
-from sklearnex_uxl._estimators.roots import Root, cholesky, require_room_for_scatter, square_root
+from sklearnex_uxl._estimators.roots import (
+    Root,
+    cholesky,
+    clear_singular_values,
+    require_room_for_scatter,
+    square_root,
+)
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
 from sklearnex_uxl._stock import least_squares as stock
@@ -68,9 +74,12 @@ def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
 def solve_plain(model: Any, X: Array, y: Array, found: Moments, root: Root) -> Any:
     """LinearRegression's fit. It reads no values of X or y."""
-    solution, _, rank, singular = linalg.lstsq(
-        *root, cond=stock.singular_cutoff(model, X), check_finite=False
-    )
+    cutoff = stock.singular_cutoff(model, X)
+    singular = clear_singular_values(root.matrix, X.dtype)
+    if singular is not None and singular[-1] > 2 * cutoff * singular[0]:
+        solution, rank = linalg.solve_triangular(*root, check_finite=False), len(singular)
+    else:
+        solution, _, rank, singular = linalg.lstsq(*root, cond=cutoff, check_finite=False)
     model.rank_, model.singular_ = min(rank, len(X)), singular[: len(X)].astype(X.dtype)
     set_solution(model, solution[:, 0] if y.ndim == 1 else solution.T, found, X.dtype, y)
     return model

@@ -15,7 +15,13 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries, residents
-from sklearnex_uxl._estimators.roots import cholesky, leading_root, require_room_for_scatter, square_root
+from sklearnex_uxl._estimators.roots import (
+    EIGENVALUE_CONDITION,
+    cholesky,
+    leading_root,
+    require_room_for_scatter,
+    square_root,
+)
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
@@ -26,9 +32,6 @@ SMALLEST_FIT = 100_000
 SMALLEST_SCORING = 200_000
 ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
-
-# Above this reciprocal condition number, the scatter's eigenvalues have the digits that an SVD would give.
-_EIGENVALUE_CONDITION = {"float32": 1e-8, "float64": 1e-4}
 
 
 class Spectrum(NamedTuple):
@@ -130,7 +133,7 @@ def decompose(model: Any, X: Array, found: Moments, root: Callable[[], Array], w
         spectrum = by_eigenvalues(found.scatter, wanted)
     elif solver == "randomized":
         spectrum = _by_sketch(model, found, root, wanted or most, with_scorers)
-    elif cholesky(found.scatter)[1] > _EIGENVALUE_CONDITION[X.dtype.name]:
+    elif cholesky(found.scatter)[1] > EIGENVALUE_CONDITION[X.dtype.name]:
         spectrum = by_eigenvalues(found.scatter, None)
     else:
         _, values, directions = linalg.svd(root(), check_finite=False)

@@ -7,11 +7,11 @@ the scatter again along its own eigenvectors, in which the columns are close to 
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, Declined
@@ -20,6 +20,9 @@ from sklearnex_uxl._operations.moments import Moments, moments, project
 # One pass keeps about ten digits down to this reciprocal condition number of the correlations.
 _ONE_PASS_CONDITION = 1e-6
 _WIDEST_SMALL_SCATTER = 1024
+# Above this reciprocal condition number, the scatter's eigenvalues have the digits that an SVD would give.
+EIGENVALUE_CONDITION = {"float32": 1e-8, "float64": 1e-4}
+_NARROWEST_FOR_EIGENVALUES = 32  # below this, the test costs more than the SVD
 
 
 class Root(NamedTuple):
@@ -38,6 +41,18 @@ def cholesky(matrix: Array) -> tuple[Array, float]:
     """A symmetric matrix's upper factor, and its reciprocal condition number, or zero if it has none."""
     factor, failed = lapack.dpotrf(matrix.T)
     return factor, 0.0 if failed else lapack.dpocon(factor, np.abs(matrix).sum(axis=0).max())[0]
+
+
+def clear_singular_values(root: Array, dtype: Any) -> Array | None:
+    """Those of a triangular root, without an SVD, or ``None`` unless it is well conditioned."""
+    least, diagonal = EIGENVALUE_CONDITION[np.dtype(dtype).name], np.abs(root.diagonal())
+    if len(root) < _NARROWEST_FOR_EIGENVALUES or not diagonal.min() > least**0.5 * diagonal.max():
+        return None
+    if np.tril(root, -1).any():
+        return None
+    scaled = root / diagonal.max()
+    squares = linalg.eigvalsh(blas.dsyrk(1.0, scaled.T), lower=False, driver="ev", check_finite=False)[::-1]
+    return np.sqrt(squares) * diagonal.max() if squares[-1] > least * squares[0] else None
 
 
 def leading_root(scatter: Array, count: int) -> tuple[Array, Array] | None:

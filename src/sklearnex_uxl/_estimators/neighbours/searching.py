@@ -21,8 +21,10 @@ from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k neighbors`.
-FEWEST_PRODUCT_QUERIES = 32  # where stock's brute force is a matrix product
-LARGE_DATA = 2_000_000  # values, from which a search for the nearest gains with fewer
+FEWEST_PRODUCT_QUERIES = 32  # of a radius search, where stock's brute force is a matrix product
+SMALL_DATA = 20_000  # values, from which stock's setting up of such a search outweighs one query of ours
+LARGE_DATA = 2_000_000  # values, from which scaling them for the cosine takes FEWEST_COSINE_QUERIES to repay
+FEWEST_COSINE_QUERIES = 8
 MOST_COLUMNS_MEASURED = 14  # columns * the share of pairs inside the radius
 ROWS_PER_BALL_TREE_QUERY = 20
 
@@ -60,6 +62,16 @@ def _beside(queries: Any, found: Task) -> Task:
     return found._replace(layout="resident") if isinstance(queries, Resident) else found
 
 
+def _require_gain(X: Any, queries: int, data: Array, k: Any, metric: Metric) -> None:
+    slow_start = k is not None and data.size >= SMALL_DATA and (metric.p == 2 or validators.is_pandas(X))
+    space.require_brute_gain(queries, *data.shape, k, metric, at_any_size=slow_start)
+    if k is None:
+        fewest = FEWEST_PRODUCT_QUERIES if metric.p == 2 else 1
+    else:
+        fewest = FEWEST_COSINE_QUERIES if metric.cosine and data.size >= LARGE_DATA else 1
+    worth(queries >= fewest, "for so few queries, stock is as fast")
+
+
 def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
     data, metric, tree = _index(model)
     fitted_shape = shape_of(data)
@@ -67,12 +79,7 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
     if (model.n_samples_fit_, columns) != fitted_shape or model.metric == "precomputed":
         raise BadInput("X does not match the data that the model was fitted on")
     if tree is None:
-        space.require_brute_gain(queries, len(data), columns, k, metric)
-        read_in_place = k is not None and not metric.cosine and data.size >= LARGE_DATA
-        worth(
-            queries >= FEWEST_PRODUCT_QUERIES or metric.p != 2 or read_in_place,
-            "for so few queries, stock is as fast",
-        )
+        _require_gain(X, queries, data, k, metric)
         return _beside(X, task(by_brute_force, data, metric=metric, others=queries))
     worth(
         isinstance(tree, KDTree) or queries * ROWS_PER_BALL_TREE_QUERY >= len(data),

@@ -36,8 +36,10 @@ def is_vectorised(metric: Metric) -> bool:
     return metric.p == np.inf or (metric.p <= 16 and metric.p.is_integer())
 
 
-def require_brute_gain(queries: int, rows: int, columns: int, k: Any, metric: Metric) -> None:
-    worth(queries * rows * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
+def require_brute_gain(
+    queries: int, rows: int, columns: int, k: Any, metric: Metric, *, at_any_size: bool = False
+) -> None:
+    worth(at_any_size or queries * rows * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
     worth(is_vectorised(metric), "stock is as fast for this p")
     if metric.p == 2 and isinstance(k, Integral):
         worth(

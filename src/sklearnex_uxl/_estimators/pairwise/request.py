@@ -45,12 +45,17 @@ def _beats_blas(request: Request, found: Task, others: int) -> bool:
     (X, Y, measure, _), rows, columns = request, found.rows, found.columns
     if columns > MOST_COLUMNS:
         return False
-    if min(rows, others) <= min(THIN, columns) or ((Y is None or Y is X) and rows >= LARGE_SQUARE):
+    if min(rows, others) <= min(THIN, columns):
+        return True
+    symmetric = Y is None or Y is X
+    if symmetric and rows >= max(LARGE_SQUARE, 2 * columns):
         return True
     if measure.base == "product":
         return measure.finish != "none" and columns <= DEEP // 2
     if measure.base == "expansion":
-        return columns <= DEEP or found.dtype == "float32" or found.operation == "closest_rows"
+        # Stock's search for the closest rows is a bare product unless X lies by row.
+        searches = found.operation == "closest_rows" and found.layout == "C"
+        return columns <= DEEP or found.dtype == "float32" or searches
     return measure.finish == "clip" or 2 * (rows + others) * columns >= rows * others
 
 
@@ -67,7 +72,7 @@ def _check(operation: str, request: Request) -> Task:
     if columns != other_columns:
         raise BadInput("X and Y have different columns")
     found = task(operation, X, base=measure.base, others=others)
-    if Y is not None and task(operation, Y).dtype == "float64":
+    if Y is not None and Y is not X and task(operation, Y).dtype == "float64":
         found = found._replace(dtype="float64")
     worth(
         measure.base not in _BY_PRODUCT or _beats_blas(request, found, others),
