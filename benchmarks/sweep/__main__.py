@@ -22,6 +22,7 @@ from benchmarks.sweep.verdict import Verdict, judge
 from benchmarks.workload import sweeps
 
 _MOST_VALUES = 10**8
+_ENOUGH_ROWS = 1_000  # if stock refuses this many, it is not for want of rows
 
 
 def _options() -> argparse.Namespace:
@@ -91,6 +92,8 @@ def main() -> None:
             times = [0.0]
             for cell, following in itertools.pairwise([*series, series[-1]] if series else []):
                 if (verdict := judge(engines, cell)) is None:
+                    if cell.rows >= _ENOUGH_ROWS:
+                        break
                     continue
                 print(_line(engines, cell, verdict, options.backends), flush=True)
                 faults[verdict.fault] += 1

@@ -221,3 +221,12 @@ def test_values_that_float32_cannot_hold_get_stocks_outcome(name, value):
     expected = outcome(lambda: _fitted(name).predict(X))
     with eagerly():
         assert outcome(lambda: _fitted(name).predict(X)) == expected
+
+
+@pytest.mark.parametrize("columns", [12, 40, 700])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_one_tree_on_many_columns_that_lie_by_column(columns, dtype):
+    X = np.random.default_rng(columns).normal(size=(9_001, columns)).astype(dtype, "F")
+    X[::7, :3] = np.nan
+    model = DecisionTreeRegressor(random_state=0, max_features=5).fit(X[:600], X[:600, -1])
+    assert_predicts_as_stock(model, X, "predict", "apply")

@@ -83,7 +83,7 @@ struct Source {
   // Fills a block, which is contiguous along one axis, from the rows of X that start at `first`.
   std::function<void(Index first, const Matrix<Real>& block)> copy;
   Matrix<Real> X;  // without data if it has to be converted
-  bool inspect;
+  bool inspect, by_column;
 };
 
 template <class Real, class S>
@@ -95,14 +95,20 @@ Source<Real> source(const Matrix<S>& X, bool inspect) {
       for (Index i = 0; i < block.rows; ++i) std::copy_n(X.row(first + i), X.cols, to + i * X.cols);
       return;
     }
+    if (X.row_stride == 1 && block.row_stride == 1) {
+      for (Index j = 0; j < X.cols; ++j)
+        std::copy_n(X.data + j * X.col_stride + first, block.rows, to + j * block.col_stride);
+      return;
+    }
     for (Index top = 0; top < block.rows; top += 16)
       for (Index j = 0; j < X.cols; ++j)
         for (Index i = top; i < std::min(top + 16, block.rows); ++i)
           to[i * block.row_stride + j * block.col_stride] = X(first + i, j);
   };
+  const bool by_column = X.row_stride == 1 && X.col_stride != 1;
   if constexpr (std::is_same_v<Real, S>)
-    if (!inspect || X.col_stride == 1 || X.row_stride == 1) return {copy, X, inspect};
-  return {copy, {nullptr, X.rows, X.cols, 0, 0}, inspect};
+    if (!inspect || X.col_stride == 1 || X.row_stride == 1) return {copy, X, inspect, by_column};
+  return {copy, {nullptr, X.rows, X.cols, 0, 0}, inspect, by_column};
 }
 
 template <class Record, class Real = typename Record::Real>
@@ -120,14 +126,15 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   const bool uncopied =
       source.X.data && (source.X.col_stride == 1 ? is_wide : columns > 4 * kColumnsPerTree * total);
   const bool tiled = rows >= kFewestRepacked && !is_wide && std::all_of(trees.begin(), trees.end(), is_small);
+  const bool upright = tiled || (is_wide && source.by_column);  // a copy lies by column
   const bool may_repack = rows >= kFewestRepacked && (!uncopied || source.X.col_stride == 1);
   Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
   const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns,
-                                       uncopied && source.X.col_stride != 1 ? 1024 : 32, 1 << 14);
+                                       uncopied && source.X.col_stride != 1 ? 8192 : 32, 1 << 14);
   const Index even = ceil_div(rows, round_up(ceil_div(std::max<Index>(rows, 1), most), team.size()));
   const Index range = tiled ? std::min(round_up(even, Small::kRows), 16 * Small::kRows) : even;
   const Index block_rows = tiled ? Small::kRows : range;
-  Scratch<Real> blocks(team, block_rows * columns);
+  Scratch<Real> blocks(team, uncopied ? 1 : block_rows * columns);
   std::vector<Buffer<int32_t>> places(team.size());
   std::vector<CompactTree<Record>> compact;
   Buffer<Small> small;
@@ -180,7 +187,10 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
       Real* values = blocks[slot];
       for (Index top = begin; top < end; top += block_rows) {
         const Index count = std::min(block_rows, end - top), size = (tiled ? block_rows : count) * columns;
-        const Matrix<Real> block{values, count, columns, tiled ? 1 : columns, tiled ? block_rows : 1};
+        const Matrix<Real> block{values, count, columns, upright ? 1 : columns,
+                                 tiled     ? block_rows
+                                 : upright ? count
+                                           : 1};
         if (count * columns < size) std::fill_n(values, size, 0);
         source.copy(top, block);
         const int unusual = unusual_values(values, size);

@@ -129,7 +129,7 @@ class CompactTree {
     return true;
   }
 
-  // X is contiguous along a row.
+  // X is contiguous along a row, or else a copy, which is small.
   void walk(const Tree<Record>& tree, const Matrix<Real>& X, bool has_nan, int32_t* leaves) const {
     const auto run = [&](auto step_all) {
       Walks walks(X.rows, root_);
@@ -140,11 +140,12 @@ class CompactTree {
       if (std::abs(X.row_stride) < kFeature / kMostAbreast)
         return run([&](Walks& walks) { step_in_groups(X, walks); });
     const auto run_singly = [&](auto goes_right) {
-      run([&, steps = steps_.data(), data = X.data, pitch = X.row_stride](Walks& walks) {
+      run([&, steps = steps_.data(), data = X.data, pitch = X.row_stride,
+           across = X.col_stride](Walks& walks) {
         _Pragma("GCC unroll 4") for (Index i = 0; i < walks.count; ++i) {
           const Step& step = steps[walks.nodes[i]];
-          walks.nodes[i] =
-              step.children[goes_right(step, data[walks.rows[i] * pitch + (step.feature & kFeature)])];
+          walks.nodes[i] = step.children[goes_right(
+              step, data[walks.rows[i] * pitch + (step.feature & kFeature) * across])];
         }
       });
     };
@@ -160,13 +161,13 @@ class CompactTree {
   UXL_INLINE void step_in_groups(const Matrix<float>& X, Walks& walks) const {
     const Step* steps = steps_.data();
     const float* data = X.data;
-    const int32_t pitch = X.row_stride;
+    const int32_t pitch = X.row_stride, across = X.col_stride;
     for (Index i = 0, count = walks.count; i < count; i += kGroup) {
       Group words[4];
       load_words(steps, walks.nodes + i, words);
       const auto [threshold, feature, left, right] = words;
       const FloatGroup x =
-          load_each(data, Walks::group(walks.rows + i) * pitch + (feature & int32_t(kFeature)));
+          load_each(data, Walks::group(walks.rows + i) * pitch + (feature & int32_t(kFeature)) * across);
       const Group next = (x <= FloatGroup(threshold)) | ((x != x) & (feature < 0)) ? left : right;
       std::memcpy(walks.nodes + i, &next, sizeof next);
     }

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
 
+from sklearnex_uxl._backends.native.library import has_widest_vectors
+from sklearnex_uxl._dispatch import settings, threads
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
 from sklearnex_uxl._estimators import inputs
@@ -23,7 +25,7 @@ from sklearnex_uxl._stock.least_squares import PREDICT_SKIPS
 # Our products are float64 whatever X is, and stock's copy is cheapest where X lies by column.
 SMALLEST_FIT = {"float64": 100_000, "float32": 300_000}  # values of X
 ROWS_PER_COLUMN = {"float64": 10, "float32": 30}
-WIDEST = {"float64": 800, "float32": 400}
+WIDEST = {"float64": 800, "float32": 400}  # with two threads and AVX-512
 
 # The dual gap is a difference of sums as large as y'y, of which `tol` is a share.
 _FINEST_TOLERANCE = 1e-13
@@ -89,6 +91,14 @@ def check_parameters(model: Any) -> None:
     check_descent(model, model.l1_ratio > 0)
 
 
+def _pace(found: Task) -> float:
+    """How our products fare beside stock's descent, which gains little from threads or wide vectors."""
+    if found.layout == "resident" or settings.current().target_offload != "auto":
+        return 1.0
+    by_vectors = 1.0 if has_widest_vectors() else 0.6
+    return by_vectors * min(threads.budget(), 2) / 2 * (0.75 if found.layout == "F" else 1.0)
+
+
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT["float64"])
@@ -97,9 +107,8 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_inpu
     worth(
         rows >= ROWS_PER_COLUMN[found.dtype] * width, "with so few rows, the covariance matrix saves no work"
     )
-    quick_to_copy = found.dtype == "float32" and found.layout == "F" and 2 * rows < width * width
     worth(
-        width <= WIDEST[found.dtype] and not quick_to_copy,
+        width <= WIDEST[found.dtype] * _pace(found),
         "with so many columns, the covariance matrix may cost more than the descent",
     )
     require_room_for_scatter(rows, width)

@@ -29,6 +29,7 @@ from sklearnex_uxl._operations.moments import ColumnMoments, column_moments
 from sklearnex_uxl._stock import kmeans as stock
 
 # Set by `python -m benchmarks.sweep -k KMeans`.
+WIDE = 1_024  # columns
 SMALLEST_FIT = 1_000  # values of X
 WIDE = 200  # columns, above which a fit needs FEWEST_WIDE_ROWS
 FEWEST_WIDE_ROWS = 500
@@ -180,6 +181,7 @@ def keep_best(model: Any, origin: Array, runs: int, attempt: Callable[[], Cluste
 def _check_query(model: Any, X: Any, operation: str) -> Task:
     rows, columns = queries.shape_worth_a_query(X)
     queries.worth_preparing(rows, inputs.fitted_array(model, "cluster_centers_", None, columns).size)
+    worth(rows >= columns or columns <= WIDE, "with so few rows, preparing the model is most of the work")
     return task(operation, X)
 
 

@@ -14,7 +14,7 @@ from sklearnex_uxl._operations.rows import take_rows
 from sklearnex_uxl._stock import split as stock
 
 # Set by `python -m benchmarks.sweep -k train_test_split`.
-SMALLEST = 100_000  # bytes
+SMALLEST = 1_000_000  # bytes
 
 
 def _is_plain(array: Any) -> bool:

@@ -36,6 +36,11 @@ def widths() -> list[str]:
 
 
 @functools.cache
+def has_widest_vectors() -> bool:
+    return "avx512" in widths()
+
+
+@functools.cache
 def width() -> str:
     if not (available := widths()):
         raise ImportError("this package was built without kernels for this CPU")

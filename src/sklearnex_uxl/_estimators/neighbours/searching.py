@@ -25,6 +25,7 @@ FEWEST_PRODUCT_QUERIES = 32  # of a radius search, where stock's brute force is 
 SMALL_DATA = 20_000  # values, from which stock's setting up of such a search outweighs one query of ours
 LARGE_DATA = 2_000_000  # values, from which scaling them for the cosine takes FEWEST_COSINE_QUERIES to repay
 FEWEST_COSINE_QUERIES = 8
+WIDEST_SINGLE_COSINE = 1_024  # columns of float32
 MOST_COLUMNS_MEASURED = 14  # columns * the share of pairs inside the radius
 ROWS_PER_BALL_TREE_QUERY = 20
 
@@ -65,6 +66,10 @@ def _beside(queries: Any, found: Task) -> Task:
 def _require_gain(X: Any, queries: int, data: Array, k: Any, metric: Metric) -> None:
     slow_start = k is not None and data.size >= SMALL_DATA and (metric.p == 2 or validators.is_pandas(X))
     space.require_brute_gain(queries, *data.shape, k, metric, at_any_size=slow_start)
+    worth(
+        not (metric.cosine and data.dtype == np.float32 and data.shape[1] > WIDEST_SINGLE_COSINE),
+        "stock's time goes to a matrix product, which is as fast as ours",
+    )
     if k is None:
         fewest = FEWEST_PRODUCT_QUERIES if metric.p == 2 else 1
     else:
