@@ -36,17 +36,20 @@ def widths() -> list[str]:
 
 
 @functools.cache
-def has_widest_vectors() -> bool:
-    return "avx512" in widths()
-
-
-@functools.cache
 def width() -> str:
     if not (available := widths()):
         raise ImportError("this package was built without kernels for this CPU")
     if (chosen := os.environ.get(WIDTH_VARIABLE) or available[0]) not in available:
         raise ImportError(f"{WIDTH_VARIABLE} must be one of {', '.join(available)}, not {chosen!r}")
     return chosen
+
+
+@functools.cache
+def has_widest_vectors() -> bool:
+    try:
+        return width() == "avx512"
+    except ImportError:
+        return False
 
 
 @functools.cache
