@@ -43,7 +43,7 @@ def _peers_fault(engines: Engines, cell: Cell) -> str:
 def _side_by_side(engines: Engines, cell: Cell) -> dict[str, float]:
     """A declined call, with the patch off and on in one process, so that both meet the same allocator."""
     turns = [
-        [engines.ask("ours", cell, **settings)["seconds"] for settings in ({"patch": "off"}, {})]
+        [engines.ask("ours", cell, patch=state)["seconds"] for state in ("off", "on")]
         for _ in range(_MOST_TURNS)
     ]
     return dict(zip(("stock", "ours"), np.min(turns, axis=0), strict=True))

@@ -65,7 +65,7 @@ def _beside(queries: Any, found: Task) -> Task:
 
 def _require_gain(X: Any, queries: int, data: Array, k: Any, metric: Metric) -> None:
     slow_start = k is not None and data.size >= SMALL_DATA and (metric.p == 2 or validators.is_pandas(X))
-    space.require_brute_gain(queries, *data.shape, k, metric, at_any_size=slow_start)
+    space.require_brute_gain(queries, len(data), data.shape[1], k, metric, at_any_size=slow_start)
     worth(
         not (metric.cosine and data.dtype == np.float32 and data.shape[1] > WIDEST_SINGLE_COSINE),
         "stock's time goes to a matrix product, which is as fast as ours",
