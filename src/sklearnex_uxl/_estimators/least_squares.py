@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -72,12 +73,18 @@ def _fit_plain(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     return model
 
 
+@functools.cache
+def _rank_type() -> type:
+    """Stock's ``rank_`` is SciPy's, whose type changed in 1.18."""
+    return type(linalg.lstsq(np.eye(2), np.ones(2))[2])
+
+
 def solve_plain(model: Any, X: Array, y: Array, found: Moments, root: Root) -> Any:
     """LinearRegression's fit. It reads no values of X or y."""
     cutoff = stock.singular_cutoff(model, X)
     singular = clear_singular_values(root.matrix, X.dtype)
     if singular is not None and singular[-1] > 2 * cutoff * singular[0]:
-        solution, rank = linalg.solve_triangular(*root, check_finite=False), len(singular)
+        solution, rank = linalg.solve_triangular(*root, check_finite=False), _rank_type()(len(singular))
     else:
         solution, _, rank, singular = linalg.lstsq(*root, cond=cutoff, check_finite=False)
     model.rank_, model.singular_ = min(rank, len(X)), singular[: len(X)].astype(X.dtype)
