@@ -28,12 +28,24 @@ def pytest_addoption(parser):
     parser.addoption("--everything", action="store_true", help="run the tests that are beside the point too")
 
 
+@functools.cache
+def _lacks_a_sycl_device():
+    """`make test-sycl` leaves dpnp installed, and without a device stock's tests of it raise."""
+    try:
+        import dpctl
+    except ImportError:
+        return False
+    return not dpctl.get_num_devices()
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("everything"):
         config.hook.pytest_deselected(items=[item for item in items if is_aside(item.nodeid)])
         items[:] = [item for item in items if not is_aside(item.nodeid)]
     backend = get_config()["backend"]
     for item in items:
+        if "dpnp" in item.name and _lacks_a_sycl_device():
+            item.add_marker(pytest.mark.skip("dpnp has no device"))
         if backend != STOCK and (reason := expected.FAILURES.get(item.nodeid)):
             item.add_marker(pytest.mark.xfail(reason=reason, strict=backend == "auto"))
         if backend == "onedal" and (reason := expected.ON_ONEDAL.get(item.nodeid.partition("[")[0])):
