@@ -21,6 +21,7 @@ from sklearn.neighbors import (
 )
 from threadpoolctl import threadpool_limits
 
+from sklearnex_uxl._operations import neighbours as operations
 from tests import samples
 from tests.comparison import assert_same, both_backends, declined, eagerly, on, outcome
 from tests.points import KINDS, ORDERS, hard_points, points, true_distances
@@ -326,3 +327,15 @@ def test_relatives_that_search_through_nearest_neighbors():
     stock = results()
     with on("native", only="NearestNeighbors"):
         assert_same(results(), stock)
+
+
+@pytest.mark.parametrize(("rows", "rank", "builds"), [(900, 2, 0), (6_000, 24, 0), (6_000, 2, 1)])
+def test_a_wide_ball_tree_is_left_for_brute_force_unless_it_prunes(monkeypatch, rows, rank, builds):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows + 400, rank)) @ random.normal(size=(rank, 24)) + 1e4
+    model = NearestNeighbors(algorithm="ball_tree").fit(X[400:])
+    stock, built, build = model.kneighbors(X[:400]), [], operations.build_tree
+    monkeypatch.setattr(operations, "build_tree", lambda *arguments: built.append(1) or build(*arguments))
+    with on("native"):
+        assert_same(model.kneighbors(X[:400]), stock, 1e-13)
+    assert len(built) == builds

@@ -82,6 +82,12 @@ def tree_order(tree: Any) -> float | None:
     return float(p) if p >= 1 and not (name.startswith("Minkowski") and len(weights)) else None
 
 
+def leaf_balls(tree: Any) -> tuple[Any, Any]:
+    """The centres and radii of a ball tree's leaves."""
+    _, _, nodes, bounds = tree.get_arrays()
+    return bounds[0, len(nodes) // 2 :], nodes["radius"][len(nodes) // 2 :]
+
+
 def tree_levels(rows: int, leaf_size: int) -> int:
     return int(np.log2(max(1, (rows - 1) / leaf_size)) + 1)
 

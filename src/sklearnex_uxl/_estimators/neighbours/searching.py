@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import KDTree
+from sklearn.neighbors import BallTree, KDTree
 
+from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._estimators import inputs, validators
 from sklearnex_uxl._estimators.neighbours import space
@@ -28,6 +29,10 @@ FEWEST_COSINE_QUERIES = 8
 WIDEST_SINGLE_COSINE = 1_024  # columns of float32
 MOST_COLUMNS_MEASURED = 14  # columns * the share of pairs inside the radius
 ROWS_PER_BALL_TREE_QUERY = 20
+SMALL_BALL_TREE = 5_000  # rows, which a product meets in less time than stock takes for its shortest walk
+FEWEST_BALL_TREE_PRODUCTS = 16  # queries
+PRODUCT_GAIN = 8  # pairs that brute force screens while a tree measures one
+_PROBES = 6
 
 
 class Index(NamedTuple):
@@ -43,6 +48,24 @@ class Index(NamedTuple):
         if isinstance(self.tree, KDTree):
             return Tree(np.asarray(self.tree.idx_array), bounds)
         return operations.build_tree(self.data, bounds.shape[1].bit_length())
+
+    def suits_products(self, queries: Any, k: Any) -> bool:
+        """Whether this is a ball tree on so many columns that brute force may be faster."""
+        rows, columns = self.data.shape
+        return (
+            isinstance(self.tree, BallTree)
+            and self.metric.p == 2
+            and columns > stock.MOST_TREE_COLUMNS
+            and not isinstance(queries, Resident)
+            and space.are_few_neighbours(k, rows, columns)
+        )
+
+    def prunes_well(self, queries: Array, k: int) -> bool:
+        """Whether a sample of the queries comes near few of the ball tree's leaves."""
+        probes = queries[:: -(-len(queries) // _PROBES)]
+        reach = operations.nearest_rows(self.data, probes, k, self.metric).distances[:, -1:]
+        centres, radii = stock.leaf_balls(self.tree)
+        return bool(np.mean(cdist(probes, centres) - radii <= reach) * PRODUCT_GAIN < 1)
 
 
 def _index(model: Any) -> Index:
@@ -78,7 +101,7 @@ def _require_gain(X: Any, queries: int, data: Array, k: Any, metric: Metric) -> 
 
 
 def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Task:
-    data, metric, tree = _index(model)
+    data, metric, tree = index = _index(model)
     fitted_shape = shape_of(data)
     queries, columns = fitted_shape if X is None else shape_of(X)
     if (model.n_samples_fit_, columns) != fitted_shape or model.metric == "precomputed":
@@ -86,10 +109,15 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
     if tree is None:
         _require_gain(X, queries, data, k, metric)
         return _beside(X, task(by_brute_force, data, metric=metric, others=queries))
+    by_products = k is not None and index.suits_products(X, k)
     worth(
-        isinstance(tree, KDTree) or queries * ROWS_PER_BALL_TREE_QUERY >= len(data),
+        isinstance(tree, KDTree)
+        or queries * ROWS_PER_BALL_TREE_QUERY >= len(data)
+        or (by_products and len(data) <= SMALL_BALL_TREE and queries >= FEWEST_BALL_TREE_PRODUCTS),
         "for so few queries, stock's ball tree is faster than building a kd-tree",
     )
+    if by_products:
+        return task(by_brute_force, data, metric=metric, others=queries)
     return _beside(X, task(in_tree, data))
 
 
@@ -126,9 +154,11 @@ def nearest(index: Index, queries: Array, k: Any) -> Nearest:
     if not isinstance(k, Integral) or not 1 <= int(k) <= len(index.data):
         raise BadInput("n_neighbors is not between one and the number of rows")
     if index.tree is not None:
-        return operations.nearest_in_tree(
-            index.data, index.kd_tree(), finite_points(queries), int(k), index.metric.p
-        )
+        points, call = finite_points(queries), current_call()
+        by_products = call.task is not None and call.task.operation == "nearest_rows"
+        if by_products and (len(index.data) <= SMALL_BALL_TREE or not index.prunes_well(points, int(k))):
+            return operations.nearest_rows(index.data, points, int(k), index.metric)
+        return operations.nearest_in_tree(index.data, index.kd_tree(), points, int(k), index.metric.p)
     space.ignore_n_jobs()
     data = space.as_points(index.data)
     return operations.nearest_rows(

@@ -36,16 +36,22 @@ def is_vectorised(metric: Metric) -> bool:
     return metric.p == np.inf or (metric.p <= 16 and metric.p.is_integer())
 
 
+def are_few_neighbours(k: Any, rows: int, columns: int) -> bool:
+    """Whether screening by a product saves more than measuring the neighbours costs."""
+    if not isinstance(k, Integral):
+        return True
+    return int(k) * (columns - _FREE_COLUMNS) * ROWS_PER_NEIGHBOUR <= rows * columns
+
+
 def require_brute_gain(
     queries: int, rows: int, columns: int, k: Any, metric: Metric, *, at_any_size: bool = False
 ) -> None:
     worth(at_any_size or queries * rows * (columns + _PAIR_COST) >= SMALLEST_BRUTE_SEARCH)
     worth(is_vectorised(metric), "stock is as fast for this p")
-    if metric.p == 2 and isinstance(k, Integral):
-        worth(
-            int(k) * (columns - _FREE_COLUMNS) * ROWS_PER_NEIGHBOUR <= rows * columns,
-            "with so many neighbours, measuring them exactly would be most of the work",
-        )
+    worth(
+        metric.p != 2 or are_few_neighbours(k, rows, columns),
+        "with so many neighbours, measuring them exactly would be most of the work",
+    )
 
 
 def as_points(X: Array) -> Array:
