@@ -59,7 +59,8 @@ class DenseRows final : public KernelRows {
 
   Index batch() const override {
     const Index bytes = panels_ * kRows * X_.cols * sizeof(double);
-    return X_.cols < 32 || bytes < (1 << 19) ? 1 : X_.cols < 128 ? kTileRows : 2 * kTileRows;
+    if (X_.cols < 32 || bytes < (1 << 19)) return 1;
+    return X_.cols < 128 ? kTileRows : X_.cols < 512 ? 2 * kTileRows : kMost;
   }
 
  private:

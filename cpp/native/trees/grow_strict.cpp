@@ -68,7 +68,7 @@ void partition(const Level& from, const Level& to, Index start, Index count, con
   }
 }
 
-// Not safe to share between threads. It keeps its memory from one tree to the next.
+// Not safe to share between threads. As a rule it keeps its memory from one tree to the next.
 class Grower {
  public:
   explicit Grower(const Table& table) : table_(table) {}
@@ -112,6 +112,8 @@ class Grower {
       build(watch, scalar_, count, seed, shares_nodes);
     else
       build(watch, channel_, count, seed, shares_nodes);
+    // The caller's copy of a huge tree then takes the place of the working memory.
+    if (order_.size() >= 1 << 19) levels_[0] = {}, levels_[1] = {}, scalar_ = {}, channel_ = {};
     is_grown_ = true;
     return order_.size();
   }
