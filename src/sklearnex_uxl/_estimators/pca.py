@@ -12,6 +12,7 @@ from scipy import linalg
 from sklearn.decomposition import PCA
 from sklearn.utils.extmath import randomized_svd, svd_flip
 
+from sklearnex_uxl._backends.native.library import has_widest_vectors
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, declining
 from sklearnex_uxl._estimators import inputs, queries, residents
@@ -32,6 +33,7 @@ SMALLEST_FIT = 100_000
 SMALLEST_SCORING = 200_000
 ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
+WIDEST_TRANSFORM = 512  # with AVX-512
 
 
 class Spectrum(NamedTuple):
@@ -204,7 +206,9 @@ def check_transform(model: Any, X: Any) -> Task:
     _, columns = queries.shape_worth_a_query(X)
     # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
     inputs.fitted_array(model, "mean_", columns)
-    return queries.projection_task(X, len(inputs.fitted_array(model, "components_", None, columns)))
+    outputs = len(inputs.fitted_array(model, "components_", None, columns))
+    is_wide = min(columns, outputs) > queries.WIDEST and has_widest_vectors()
+    return queries.projection_task(X, outputs, WIDEST_TRANSFORM if is_wide else queries.WIDEST)
 
 
 def transform(model: Any, X: Any) -> Array:

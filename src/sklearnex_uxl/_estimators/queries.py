@@ -40,12 +40,12 @@ def worth_preparing(rows: int, fitted_values: int) -> None:
     )
 
 
-def projection_task(X: Any, outputs: int) -> Task:
+def projection_task(X: Any, outputs: int, widest: int = WIDEST) -> Task:
     """The task of projecting X on `outputs` directions."""
     found = task("project", X, outputs=outputs)
     worth_preparing(found.rows, found.columns * outputs)
     worth(
-        min(found.columns, outputs) <= WIDEST,
+        min(found.columns, outputs) <= widest,
         "the work is one large matrix product, which stock does as fast",
     )
     return found

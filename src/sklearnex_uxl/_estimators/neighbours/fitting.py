@@ -18,7 +18,7 @@ from sklearnex_uxl._stock import neighbours as stock
 
 # Set by `python -m benchmarks.sweep -k NearestNeighbors.fit -k LocalOutlierFactor`.
 SMALLEST_TREE = 2_000  # rows
-SMALLEST_SCAN = 1_000_000  # values
+SMALLEST_SCAN = 4_000_000  # values
 SMALLEST_OUTLIER_FIT = 200  # rows
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from sklearnex_uxl._dispatch.outline import shape_of, task
+from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override, Seam
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.trees import BOOSTED_NODE, boosted_sums
@@ -16,12 +16,24 @@ from sklearnex_uxl._stock import ensembles as stock
 if stock.PREDICTOR_RECORD_DTYPE != BOOSTED_NODE:
     raise ImportError("its histogram trees have another layout")
 
+# Set by `python -m benchmarks.sweep -k HistGradientBoosting`. The last two apply below FEW_TREES.
+FEW_TREES = 20
+FEWEST_ROWS = 500
+MOST_COLUMNS_PER_TREE = 32  # of column-major X
+
 
 def _check_query(model: Any, X: Any) -> Task:
-    shape_of(X)
-    if not stock.predictors(model):
+    rows, columns = shape_of(X)
+    if not (iterations := stock.predictors(model)):
         raise BadInput("the model is not fitted")
-    return task("boosted_sums", X)._replace(dtype="float64")
+    trees = len(iterations) * len(iterations[0])
+    worth(trees >= FEW_TREES or rows >= FEWEST_ROWS)
+    found = task("boosted_sums", X)
+    worth(
+        trees >= FEW_TREES or found.layout != "F" or columns <= MOST_COLUMNS_PER_TREE * trees,
+        "a few trees on many columns wait for memory, as stock's do",
+    )
+    return found._replace(dtype="float64")
 
 
 def _are_nodes(arrays: list[Array]) -> bool:
