@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
-import resource
 import sys
 import time
 import warnings
 from typing import Any
+
+from benchmarks.machine import peak_mb
 
 
 def patch(engine: str) -> Any:
@@ -41,8 +42,8 @@ def serve(name: str, engine: str) -> None:
                 seconds[step] = time.perf_counter() - started
             backends[step] = sorted({call.backend for call in report.calls}) if report else []
         print(json.dumps(seconds), flush=True)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    summary = {"quality": float(workload.quality(result)), "peak_mb": peak_mb, "backends": backends}
+    peak = peak_mb()  # not getrusage's, which starts from the parent's
+    summary = {"quality": float(workload.quality(result)), "peak_mb": peak, "backends": backends}
     if engine == "stock":
         summary["needs"] = {step: workload.needs(step) for step in workload.steps}
     print(json.dumps(summary, default=float))
