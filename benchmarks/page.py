@@ -18,7 +18,7 @@ _PAGE = """\
 
 ![Each core step's speed under stock, scikit-learn-intelex and sklearnex-uxl, beside its limit](results.svg)
 
-{hardware}, with scikit-learn {sklearn}. The peer is scikit-learn-intelex {peer}.
+{hardware}, and scikit-learn {sklearn}. The peer is scikit-learn-intelex {peer}.
 The limits use these peaks: {float32:.0f} GFLOP/s in float32 and {float64:.0f} in float64,
 {read:.1f} GB/s read, {written:.1f} GB/s written to new memory, and {steps:.1f} billion cycles a second.
 """

@@ -16,4 +16,7 @@ WORKLOADS = {
 
 SWEEPS = [Sweep("TSNE", lambda: TSNE(perplexity=5, max_iter=300, random_state=0), ("fit",))]
 
-GROWTH = [Growth("tsne", fit_of(TSNE(max_iter=250, random_state=0), 8), 2_000, 1.15, stock=False)]
+# A PCA start of so few rows would run as stock, and mark the row.
+GROWTH = [
+    Growth("tsne", fit_of(TSNE(max_iter=250, init="random", random_state=0), 8), 2_000, 1.15, stock=False)
+]
