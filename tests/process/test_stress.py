@@ -13,6 +13,7 @@ import traceback
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_concurrent_fits_and_predictions_are_right(backend):
 def test_other_threads_run_during_a_long_kernel(backend):
     """Switching on a timer is off, so the other thread runs only while the GIL is released."""
     (case,) = [case for case in cases(backend) if case.entry.name == "SVC"]
-    X, y = case.data(3_000)
+    X, y = case.data(15_000)
     ticks, done = [], threading.Event()
 
     def tick():
@@ -86,6 +87,7 @@ def test_other_threads_run_during_a_long_kernel(backend):
 
     with on(backend):
         SVC().fit(X[:50], y[:50])
+        gc.disable()  # a collection holds the GIL
         sys.setswitchinterval(1_000)
         threading.Thread(target=tick, daemon=True).start()
         started = time.monotonic()
@@ -124,8 +126,11 @@ def test_ctrl_c_stops_long_calls_and_leaves_the_process_usable():
     patch_sklearn()
     stopped = {}
     for case in cases("native"):
-        expected, large = checked_run(case, *case.data()), case.data(50_000)
-        if (late := lateness_of_ctrl_c(lambda case=case, large=large: run(case, *large))) is not None:
+        expected, (X, y) = checked_run(case, *case.data()), case.data(50_000)
+        # NumPy loses a Ctrl-C while it iterates over strings, as stock's label encoder has it do.
+        if case.entry.fits and y is not None and y.dtype.kind == "U":
+            y = np.unique(y, return_inverse=True)[1]
+        if (late := lateness_of_ctrl_c(partial(run, case, X, y))) is not None:
             stopped[case.entry.name] = late
             assert_repeats(case, checked_run(case, *case.data()), expected)
     assert {"SVC", "SVR"} <= stopped.keys()
