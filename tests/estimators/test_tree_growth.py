@@ -28,7 +28,9 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 from threadpoolctl import threadpool_limits
 
+from sklearnex_uxl._backends.native import trees as native
 from sklearnex_uxl._estimators.trees import growing
+from sklearnex_uxl._stock import trees as stock
 from sklearnex_uxl._stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, declined, eagerly, on, outcome
@@ -369,3 +371,22 @@ def test_categorical_features_are_left_to_stock_and_their_absence_is_not(subject
         assert_same(model.predict(mixed), expected[0], 0)
     with on("native"):
         assert_same(model.fit(frame, y).predict(frame), expected[1], 0)
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(ccp_alpha=1e-4),
+        DecisionTreeRegressor(max_leaf_nodes=300),
+        RandomForestClassifier(5, n_jobs=2),
+        GradientBoostingClassifier(n_estimators=1, init="zero", loss="exponential"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_huge_tree_is_written_to_its_model_or_else_copied(monkeypatch, model, in_place):
+    assert stock._can_be_filled()
+    monkeypatch.setattr(stock, "_can_be_filled", lambda: in_place)
+    monkeypatch.setattr(native, "_HUGE_TREE", 0)
+    X, signal = mixed_columns(2_500)
+    assert_grows_as_stock(clone(model).set_params(random_state=0), X, classes_of(signal, 2), 1e-12)

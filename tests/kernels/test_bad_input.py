@@ -21,7 +21,7 @@ def public(holder):
 def test_no_kernel_is_left_out():
     assert public(kernels()) == {name for contract in CONTRACTS for name in contract.covers}
     classes = [value for value in vars(kernels()).values() if isinstance(value, type)]
-    assert set().union(*map(public, classes)) == {"abandon", "grow", "write", "advance"}
+    assert set().union(*map(public, classes)) == {"abandon", "grow", "write", "take", "depth", "advance"}
     assert public(_cpu) == {"widths"} and _cpu.widths()[-1] == "baseline"
 
 

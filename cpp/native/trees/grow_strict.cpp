@@ -2,7 +2,7 @@
 // arrays, which a split copies, in order, to the arrays that the next depth uses.
 #include "runtime/module.hpp"
 #include "trees/channel_search.hpp"
-#include "trees/nodes.hpp"
+#include "trees/grown.hpp"
 #include "trees/scalar_search.hpp"
 #include "trees/splitter.hpp"
 
@@ -78,7 +78,7 @@ class Grower {
              bool side_first, Index max_features, Index max_depth, Index max_leaves, Index min_split,
              Index min_leaf, double min_weight, double min_decrease, bool shares_nodes, int threads) {
     const Index rows = table_.X.shape(0), outputs = Y.shape(1);
-    is_grown_ = false;
+    grown_.is_whole = false;
     require_aligned(Y, weights);
     require_shape(Y, "Y", rows, outputs);
     const double* factors = optional_weights(weights, rows);
@@ -101,67 +101,35 @@ class Grower {
     require(problem_.classifies() || classes == 1, "a regression has no classes");
     Team team(threads);
     const Watch watch{team, table_.abandoned};
-    drafts_.clear(), order_.clear();
+    drafts_.clear();
     const Index count = load_rows(rows, factors);
-    // Room that is never touched costs nothing, and spares the copies that growing would make.
     const Index leaves =
         std::min(count / problem_.min_leaf + 1, Index(1) << std::clamp<Index>(max_depth, 0, 22));
-    drafts_.reserve(2 * leaves);
-    totals_.reserve(std::min<Index>(2 * leaves * problem_.channels() + 4096, 1 << 25));
+    grown_.start(2 * leaves, problem_.channels());
     if (ScalarSearch::serves(problem_))
       build(watch, scalar_, count, seed, shares_nodes);
     else
       build(watch, channel_, count, seed, shares_nodes);
-    // The caller's copy of a huge tree then takes the place of the working memory.
-    if (order_.size() >= 1 << 19) levels_[0] = {}, levels_[1] = {}, scalar_ = {}, channel_ = {};
-    is_grown_ = true;
-    return order_.size();
+    grown_.is_whole = true;
+    return grown_.size();
   }
 
-  // Writes the last tree, in the kind of record that fills `bytes`, and returns its depth.
-  Index write(Out<uint8_t> bytes, Out<double, 2> values) const {
-    return bytes.size() == order_.size() * sizeof(WideNode) ? write_as<WideNode>(bytes, values)
-                                                            : write_as<Node>(bytes, values);
+  Index write(Out<uint8_t> bytes, Out<double, 2> values) const { return grown_.write(bytes, values); }
+
+  // Gives up the last tree, and the working memory, whose place the caller's copy can then take.
+  Grown take() {
+    levels_[0] = {}, levels_[1] = {}, scalar_ = {}, channel_ = {};
+    return std::exchange(grown_, {});
   }
 
  private:
-  template <class Record>
-  Index write_as(const Out<uint8_t>& bytes, const Out<double, 2>& values) const {
-    const Index count = order_.size(), channels = problem_.channels();
-    require(is_grown_, "no tree has been grown");
-    require_aligned(values);
-    require_shape(bytes, "nodes", count * sizeof(Record));
-    require_shape(values, "values", count, channels);
-    const Team team(1);
-    Index depth = 0;
-    for (Index i = 0; i < count; ++i) {
-      const Draft& draft = drafts_[order_[i]];
-      Record node{};
-      node.left = node.right = -1, node.feature = -2, node.threshold = -2;
-      node.impurity = draft.summary.impurity, node.rows = draft.count, node.weight = draft.summary.weight;
-      node.missing_left = draft.missing_left;
-      if constexpr (std::is_same_v<Record, WideNode>)
-        node.kind = draft.has_split ? WideNode::kNumeric : WideNode::kNoSplit;
-      if (draft.children) {
-        node.left = drafts_[draft.children].number, node.right = drafts_[draft.children + 1].number;
-        node.feature = draft.feature, node.threshold = draft.threshold;
-      }
-      std::memcpy(bytes.data() + i * sizeof(Record), &node, sizeof node);
-      const double *sums = &totals_[order_[i] * channels], weight = draft.summary.weight;
-      std::transform(sums, sums + channels, values.data() + i * channels,
-                     [=](double sum) { return sum / weight; });
-      depth = std::max<Index>(depth, draft.depth);
-    }
-    return depth;
-  }
-
-  // A node. Its children are drafted side by side, and get their numbers when their turn comes.
+  // A node that waits for its turn. The root is the first, and then a left child has an odd place, and its
+  // sibling the next.
   struct Draft {
     Summary summary;
     uint32_t start, count, depth, constants;
-    uint32_t number = 0, children = 0, feature = 0;
-    bool missing_left = false, has_split = false;  // it keeps its split if its children are dropped
-    double threshold = 0;
+    uint32_t parent;    // its number in the tree
+    uint32_t children;  // the left one's place among the drafts, or zero
   };
 
   Index load_rows(Index rows, const double* weights) {
@@ -191,12 +159,12 @@ class Grower {
   }
 
   template <class Search>
-  void draft(uint32_t start, uint32_t count, uint32_t depth, uint32_t constants) {
+  void draft(uint32_t start, uint32_t count, uint32_t depth, uint32_t constants, uint32_t parent) {
     const size_t at = drafts_.size() * problem_.channels();
     if (totals_.size() < at + problem_.channels()) totals_.resize(at + problem_.channels() + 4096);
     Draft& node = drafts_.emplace_back();
-    __builtin_prefetch(&node + 16, 1);
-    node.start = start, node.count = count, node.depth = depth, node.constants = constants;
+    node.start = start, node.count = count, node.depth = depth, node.constants = constants,
+    node.parent = parent;
     node.summary = Search::summarise(problem_, rows_at(start, count, depth), &totals_[at]);
   }
 
@@ -218,10 +186,11 @@ class Grower {
   // Numbers the node and, unless it is a leaf, drafts its children. Returns the split's improvement.
   template <class Search>
   double visit(const Watch& watch, Splitter<Search>& splitter, uint32_t id) {
-    drafts_[id].number = order_.size();
-    order_.push_back(id);
     if (drafts_.capacity() < drafts_.size() + 2) drafts_.reserve(2 * drafts_.size() + 2);
     Draft& node = drafts_[id];
+    const uint32_t number =
+        grown_.add(node.summary, &totals_[id * problem_.channels()], node.count, node.depth);
+    if (id) grown_[node.parent].children[1 - id % 2] = number;
     if (node.depth >= problem_.max_depth ||
         node.count < std::max(problem_.min_split, 2 * problem_.min_leaf) ||
         node.summary.weight < 2 * problem_.min_weight || node.summary.impurity <= kEpsilon)
@@ -236,23 +205,27 @@ class Grower {
     partition(levels_[node.depth % 2], levels_[1 - node.depth % 2], node.start, node.count, splitter.codes(),
               split.cut.code, split.left_count);
     const uint32_t children = drafts_.size();
-    draft<Search>(node.start, split.left_count, node.depth + 1, constants);
-    draft<Search>(node.start + split.left_count, node.count - split.left_count, node.depth + 1, constants);
+    draft<Search>(node.start, split.left_count, node.depth + 1, constants, number);
+    draft<Search>(node.start + split.left_count, node.count - split.left_count, node.depth + 1, constants,
+                  number);
     const double gain = improvement(id, children);
     if (gain + kEpsilon < problem_.min_decrease) return 0;
-    node.children = children, node.feature = split.feature, node.has_split = true;
-    node.threshold = split.threshold, node.missing_left = split.missing_left;
+    node.children = children;
+    Grown::Knot& knot = grown_[number];
+    knot.feature = split.feature, knot.threshold = split.threshold;
+    knot.missing_left = split.missing_left, knot.has_split = true;
     return gain;
   }
 
   template <class Search>
   void build(const Watch& watch, Splitter<Search>& splitter, Index count, uint32_t seed, bool shares_nodes) {
     splitter.start(table_.columns.each, problem_, seed, shares_nodes);
-    draft<Search>(0, count, 0, 0);
+    draft<Search>(0, count, 0, 0, 0);
     if (problem_.max_leaves <= 0) {
       for (std::vector<uint32_t> waiting{0}; !waiting.empty();) {
         const uint32_t id = waiting.back();
         waiting.pop_back();
+        drafts_.resize((id + 1) | 1);  // the drafts past its pair have had their turns
         visit(watch, splitter, id);
         if (const uint32_t left = drafts_[id].children) waiting.push_back(left + 1), waiting.push_back(left);
       }
@@ -266,11 +239,10 @@ class Grower {
       std::push_heap(heap.begin(), heap.end(), smaller);
     };
     add(0);
-    for (Index leaves = 1; !heap.empty();) {
+    for (Index leaves = 1; !heap.empty() && leaves < problem_.max_leaves;) {
       std::pop_heap(heap.begin(), heap.end(), smaller);
       const uint32_t id = heap.back().second;
       heap.pop_back();
-      if (leaves >= problem_.max_leaves) drafts_[id].children = 0;
       if (const uint32_t left = drafts_[id].children) add(left), add(left + 1), ++leaves;
     }
   }
@@ -282,9 +254,8 @@ class Grower {
   Splitter<ChannelSearch> channel_;
   std::vector<Draft> drafts_;
   std::vector<double> totals_;
-  std::vector<uint32_t> order_;
+  Grown grown_;
   Index unwatched_ = 0;
-  bool is_grown_ = false;  // the last call of `grow` finished
 };
 
 const Binding binding([](nb::module_& module) {
@@ -301,7 +272,11 @@ const Binding binding([](nb::module_& module) {
   nb::class_<Grower>(module, "TreeGrower")
       .def(nb::init<const Table&>(), nb::keep_alive<1, 2>())
       .def("grow", &Grower::grow)
-      .def("write", &Grower::write, nb::arg().noconvert(), nb::arg().noconvert());
+      .def("write", &Grower::write, nb::arg().noconvert(), nb::arg().noconvert())
+      .def("take", &Grower::take);
+  nb::class_<Grown>(module, "GrownTree")
+      .def("depth", &Grown::depth)
+      .def("write", &Grown::write, nb::arg().noconvert(), nb::arg().noconvert());
 });
 
 }  // namespace

@@ -86,6 +86,8 @@ class Tree(NamedTuple):
     nodes: Array
     values: Array  # nodes x outputs x classes: a mean, or a class's share of the weight
     depth: int
+    # If given, the arrays are still blank, and this writes the tree to them or to a copy of them.
+    fill: Callable[[Array, Array], object] | None = None
 
 
 class Grower(Protocol):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -66,12 +67,38 @@ def holds_nan(tree: Any, X: Any) -> bool:
     return columns is not None and bool(columns.any())
 
 
-def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int) -> None:
-    """Give a model a copy of the arrays as its ``tree_``, pruned as its parameters say."""
-    categories = [np.full(model.n_features_in_, -1, np.intp)] if _KNOWS_CATEGORIES else []
-    model.tree_ = Tree(model.n_features_in_, classes, len(classes), *categories)
+def _tree_of(columns: int, classes: Any, nodes: Any, values: Any, depth: int) -> Any:
+    categories = [np.full(columns, -1, np.intp)] if _KNOWS_CATEGORIES else []
+    tree = Tree(columns, classes, len(classes), *categories)
     state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes.view(NODE_DTYPE), "values": values}
-    model.tree_.__setstate__(state)
+    tree.__setstate__(state)
+    return tree
+
+
+@functools.cache
+def _can_be_filled() -> bool:
+    """Whether a tree accepts blank nodes, and can then be written through the arrays of its state."""
+    try:
+        tree = _tree_of(1, np.ones(1, np.intp), np.zeros(3, NODE_DTYPE), np.zeros((3, 1, 1)), 1)
+        (nodes,), (values,) = arrays([tree])
+        nodes["impurity"] = values[:] = 1
+    except ValueError:
+        return False
+    return bool(tree.impurity.all() and tree.value.all())
+
+
+def set_tree(model: Any, classes: Any, nodes: Any, values: Any, depth: int, fill: Any) -> None:
+    """Give a model a copy of the arrays as its ``tree_``, pruned as its parameters say.
+
+    If there is a `fill`, they are blank until it is called on them, or on the copy.
+    """
+    if fill and not _can_be_filled():
+        fill(nodes, values)
+    tree = _tree_of(model.n_features_in_, classes, nodes, values, depth)
+    if fill and _can_be_filled():
+        (nodes,), (values,) = arrays([tree])
+        fill(nodes, values)
+    model.tree_ = tree
     if model.ccp_alpha:
         model._prune_tree()
 

@@ -141,7 +141,7 @@ class BoostedSums(Walk):
 
 class Growth(Native):
     name, errors = "grow", (*Native.errors, FloatingPointError)
-    covers = ("TreeTable", "TreeGrower")
+    covers = ("TreeTable", "TreeGrower", "GrownTree")
     more_shapes = ((2100, 14),)  # ranks by hashing, and threads that share a node
 
     def arguments(self, X, random):
@@ -185,7 +185,8 @@ class Growth(Native):
             np.zeros(count, (NODE, WIDE_NODE)[count // 2 % 2]),
             blank((count, np.shape(arguments["Y"])[1] * arguments["classes"])),
         )
-        return nodes, sums, grower.write(nodes.view(np.uint8), sums)
+        source = grower.take() if len(values[0]) % 2 else grower
+        return nodes, sums, source.write(nodes.view(np.uint8), sums)
 
     def verify(self, call, X, Y, weights, classes, criterion, max_depth, min_leaf):
         (nodes, values, depth), weights = call.result, weights_or_ones(weights, len(X))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
 from collections import deque
@@ -21,6 +22,9 @@ _IN_PLACE, _COPY, _RANK_FEW, _RANK = range(4)
 _READS_TO_COPY, _READS_TO_RANK_FEW, _READS_TO_RANK = 3, 2, 8
 # Smaller trees are grown in less time than threads take to pass the GIL around. Counts rows * columns drawn.
 _SMALLEST_THREADED = 2_000
+# From this many bytes, a tree is not held twice. The allocator maps so large a block afresh, so that its
+# zeros take no memory.
+_HUGE_TREE = 32 << 20
 _HAS_NAN, _HAS_INFINITY = 1, 2
 
 
@@ -36,6 +40,10 @@ def _effort(rules: Rules, reads: float) -> int:
     if rules.at_random:
         return _COPY if reads >= _READS_TO_COPY else _IN_PLACE
     return _RANK if reads >= _READS_TO_RANK else _RANK_FEW if reads >= _READS_TO_RANK_FEW else _IN_PLACE
+
+
+def _write(source: Any, nodes: Array, values: Array) -> int:
+    return source.write(nodes.view(np.uint8), values.reshape(len(nodes), -1))
 
 
 class _Grower:
@@ -71,10 +79,13 @@ class _Grower:
                 self._threads if alone else 1,
             )
         words = count * rules.record.itemsize // 8
-        memory = room(words + count * outputs * plan.classes)
-        nodes, values = memory[:words], memory[words:].reshape(count, -1)
-        depth = grower.write(nodes.view(np.uint8), values)
-        return Tree(nodes.view(rules.record), values.reshape(count, outputs, -1), depth)
+        size = words + count * outputs * plan.classes
+        huge = grower.take() if 8 * size >= _HUGE_TREE else None
+        memory = room(size) if huge is None else np.zeros(size)
+        nodes, values = memory[:words].view(rules.record), memory[words:].reshape(count, outputs, -1)
+        if huge is None:
+            return Tree(nodes, values, _write(grower, nodes, values))
+        return Tree(nodes, values, huge.depth(), functools.partial(_write, huge))
 
     def grow(self, plan: Plan) -> Tree:
         return self._grow(self._own, plan, np.empty, alone=True)
