@@ -66,11 +66,30 @@ def test_brute_force_is_exact_where_a_product_is_not(backend, dtype, kind):
         np.testing.assert_array_equal(found[1], np.argsort(truth, kind="stable")[:, :5])
 
 
-def test_brute_force_is_exact_where_even_a_float64_product_is_not():
-    X = points("normal", 3_000, 20) + 1e9 * (np.arange(3_000) % 2)[:, None]
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("columns", [3, 35, 600])
+@pytest.mark.parametrize("kind", KINDS)
+def test_manhattan_brute_force_is_exact_where_a_sum_of_minima_is_not(kind, columns, dtype):
+    X = points(kind, 1_000, columns, dtype)
+    model = NearestNeighbors(p=1, algorithm="brute").fit(X[60:])
+    truth = true_distances(X[:90], X[60:], 1)
+    radius = np.sort(truth[0])[20]
     with on("native"):
-        found = NearestNeighbors(n_jobs=1).fit(X).kneighbors(X[:300])
-    assert_nearest(found, true_distances(X[:300], X, 2), 5)
+        found = model.kneighbors(X[:90])
+        model.fit(X[60:].astype(float))
+        within = model.radius_neighbors(X[:90].astype(float), radius, return_distance=False)
+    assert_nearest(found, truth, 5)
+    if kind in ("integers", "large_integers", "duplicates", "constant"):
+        np.testing.assert_array_equal(found[1], np.argsort(truth, kind="stable")[:, :5])
+    assert_same_lists(within, model.radius_neighbors(X[:90].astype(float), radius, return_distance=False), 0)
+
+
+@pytest.mark.parametrize(("p", "gap"), [(2, 1e9), (1, 1e9), (1, 1e15)])
+def test_brute_force_is_exact_where_even_float64_screening_is_not(p, gap):
+    X = points("normal", 3_000, 20) + gap * (np.arange(3_000) % 2)[:, None]
+    with on("native"):
+        found = NearestNeighbors(p=p, n_jobs=1).fit(X).kneighbors(X[:300])
+    assert_nearest(found, true_distances(X[:300], X, p), 5)
 
 
 @pytest.mark.parametrize("columns", [4, 30])

@@ -24,6 +24,7 @@ class Norm {
 
   double p() const { return p_; }
   bool euclidean() const { return kind_ == kEuclidean; }
+  bool manhattan() const { return kind_ == kManhattan; }
   bool has_root() const { return kind_ != kManhattan && kind_ != kChebyshev; }
 
   // Calls loop(add), where add(sums, gaps) takes one more column into a vector of reduced distances.

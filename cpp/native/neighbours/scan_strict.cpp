@@ -1,6 +1,7 @@
-// Euclidean pairs are screened by a product of centred rows in float, whatever the input's precision. Where
-// its error bound leaves too many in doubt, the product is taken in double, and failing that every pair is
-// measured, as for the other norms. Rows are packed in panels, and queries stay row-major.
+// Euclidean pairs are screened by a product of centred rows in float, whatever the input's precision, and
+// Manhattan pairs by a sum of minima. Where the error bound leaves too many in doubt, that is done in double,
+// and failing that every pair is measured, as for the other norms. Rows are packed in panels, and queries
+// stay row-major.
 #include "neighbours/scan.hpp"
 
 #include "runtime/panel.hpp"
@@ -38,6 +39,26 @@ bool centre(const Points& points, RowList rows, const double* __restrict origin,
     }
     return whole;
   });
+}
+
+// A pair's reduced distance is the sum of its rows' shares, less twice their product or sum of minima. A
+// row's norm, which is its reduced distance from the origin, bounds the rounding.
+template <class T>
+void shares_and_norms(const Norm& norm, const T* panel, Index cols, T* shares, T* norms) {
+  if (norm.euclidean()) {
+    squared_norms_panel(panel, cols, norms);
+    std::copy_n(norms, kPanel<T>, shares);
+    return;
+  }
+  Vec<T> sums[kPanelVectors] = {}, sizes[kPanelVectors] = {};
+  for (Index c = 0; c < cols; ++c) {
+    UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      const Vec<T> x = load(panel + c * kPanel<T> + v * kLanes<T>);
+      sums[v] += x, sizes[v] += abs_lanes(x);
+    }
+  }
+  for (int v = 0; v < kPanelVectors; ++v)
+    store(shares + v * kLanes<T>, sums[v]), store(norms + v * kLanes<T>, sizes[v]);
 }
 
 RowList front(RowList rows, Index most) { return rows.first(std::min<Index>(most, rows.size())); }
@@ -91,11 +112,15 @@ void Scan::measure(Index query, RowList rows, double* reduced) {
 
 bool Scan::confirm(Index query, int32_t row, double upper) {
   if (upper <= limits_[query]) return true;
-  // Only Euclidean bounds are ever loose.
+  // Only Euclidean and Manhattan bounds are ever loose.
   double *x = scratch_.data(), sum = 0;
   read_query(query, x);
   space_.X.with([&](auto X) {
-    for (Index c = 0; c < X.cols; ++c) sum += (X(row, c) - x[c]) * (X(row, c) - x[c]);
+    const bool squares = space_.norm.euclidean();
+    for (Index c = 0; c < X.cols; ++c) {
+      const double gap = X(row, c) - x[c];
+      sum += squares ? gap * gap : std::abs(gap);
+    }
   });
   measured_ += 4;
   return sum <= limits_[query];
@@ -107,21 +132,25 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
   constexpr Index kBand = 8 * kTileRows, kWidth = kPanel<T>;
   constexpr double kLargest = std::numeric_limits<T>::max() / 16;
   const Index cols = space_.X.cols, count = queries_.size();
-  // With a and b the centred squared norms, and u half of epsilon: the norms are off by cols u (a + b), twice
-  // the product by as much again, and centring and the final sums by a few u (a + b). The second epsilon
-  // covers the rounding of the measured distance, and the floor covers underflow.
-  const double usual_rate = 1.1 * (cols + 32) * (std::numeric_limits<T>::epsilon() + 0x1p-52);
+  const bool euclidean = space_.norm.euclidean();
+  // With a and b the centred norms, and u half of epsilon: the shares are off by cols u (a + b), twice the
+  // product by as much again (twice the minima by double that), and centring and the final sums by a few
+  // u (a + b). The second epsilon covers the rounding of the measured distance, and the floor covers
+  // underflow.
+  const double usual_rate =
+      (euclidean ? 1.1 : 1.65) * (cols + 32) * (std::numeric_limits<T>::epsilon() + 0x1p-52);
   const double usual_floor = 4. * (cols + 32) * std::numeric_limits<T>::min();
   if (rows.empty() || usual_rate > 0.02) return rows;
 
   const Buffer<T> A(count * cols), centred(kWidth * cols), panel(kWidth * cols), products(kBand * kWidth);
-  std::vector<double> query_norms(count);
-  T norms[kWidth];
+  std::vector<double> query_shares(count), query_norms(count);
+  T shares[kWidth], norms[kWidth];
   const bool whole_queries = centre(space_.queries, queries_, space_.origin, A.data());
   for (Index first = 0; first < count; first += kWidth) {
     const Index height = std::min(kWidth, count - first);
     pack_panel<T>(Matrix<T>{A.data(), count, cols, cols, 1}, first, height, nullptr, panel.data());
-    squared_norms_panel(panel.data(), cols, norms);
+    shares_and_norms(space_.norm, panel.data(), cols, shares, norms);
+    std::copy_n(shares, height, query_shares.begin() + first);
     std::copy_n(norms, height, query_norms.begin() + first);
   }
   const auto fits = [](double norm) { return norm < kLargest; };
@@ -140,27 +169,30 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
     measured_ -= count * width / pairs_per_measure;
     const bool whole = centre(space_.X, some, space_.origin, centred.data());
     pack_panel<T>(Matrix<T>{centred.data(), width, cols, cols, 1}, 0, width, nullptr, panel.data());
-    squared_norms_panel(panel.data(), cols, norms);
+    shares_and_norms(space_.norm, panel.data(), cols, shares, norms);
     if (!std::all_of(norms, norms + kWidth, fits)) break;
     const bool exact = exact_queries && whole && std::all_of(norms, norms + kWidth, small);
     const double rate = exact ? 0 : usual_rate, floor = exact ? 0 : usual_floor;
     Vec<T> halves[kPanelVectors];
-    for (int v = 0; v < kPanelVectors; ++v) halves[v] = load(norms + v * kLanes<T>) * T((1 - rate) / 2);
+    for (int v = 0; v < kPanelVectors; ++v)
+      halves[v] = (load(shares + v * kLanes<T>) - load(norms + v * kLanes<T>) * T(rate)) / 2;
 
     for (Index first = 0; first < count; first += kBand) {
       const Index height = std::min(kBand, count - first);
-      multiply_panel(A.data() + first * cols, height, cols, panel.data(), cols, products.data());
+      (euclidean ? multiply_panel<T> : minima_panel<T>)(A.data() + first * cols, height, cols, panel.data(),
+                                                        cols, products.data());
       for (Index q = first; q < first + height; ++q) {
         const T* product = products.data() + (q - first) * kWidth;
-        const Vec<T> cut = splat(T((query_norms[q] * (1 - rate) - floor - limits_[q]) / 2));
+        const Vec<T> cut = splat(T((query_shares[q] - rate * query_norms[q] - floor - limits_[q]) / 2));
         uint64_t hits = 0;
         UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
           hits |= uint64_t(lanes_at_least(load(product + v * kLanes<T>) - halves[v], cut)) << v * kLanes<T>;
         }
         for (; hits && limits_[q] >= 0; hits &= hits - 1) {
           const int lane = std::countr_zero(hits);
-          const double both = query_norms[q] + norms[lane], error = rate * both + floor;
-          const double estimate = both - 2. * product[lane], lower = std::max(estimate - error, 0.);
+          const double estimate = query_shares[q] + shares[lane] - 2. * product[lane];
+          const double error = rate * (query_norms[q] + norms[lane]) + floor,
+                       lower = std::max(estimate - error, 0.);
           if (lane < width && lower <= limits_[q]) offer(q, some[lane], lower, estimate + error);
         }
       }
@@ -188,7 +220,7 @@ void Scan::measure_all(Team& team, RowList rows) {
 
 void Scan::run(Team& team, RowList rows) {
   // For a query or two, centring a row costs as much as measuring it.
-  if (space_.norm.euclidean() && queries_.size() > 2)
+  if ((space_.norm.euclidean() || space_.norm.manhattan()) && queries_.size() > 2)
     rows = screen<double>(team, screen<float>(team, rows, 32), 4);
   measure_all(team, rows);
 }

@@ -36,7 +36,9 @@ void pack_rows(const Matrix<S>& X, const S* const (&rows)[kPanel<T>], Index ahea
   }
 }
 
-template <bool kDistances, int kRows, class T>
+enum class Term { kProduct, kSquaredGap, kMinimum };
+
+template <Term kTerm, int kRows, class T>
 void tile(const T* A, Index stride, const T* panel, Index depth, T* out) {
   Vec<T> sums[kRows][kPanelVectors];
   UXL_UNROLL for (int i = 0; i < kRows; ++i) UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) sums[i][v] =
@@ -48,9 +50,11 @@ void tile(const T* A, Index stride, const T* panel, Index depth, T* out) {
     UXL_UNROLL for (int i = 0; i < kRows; ++i) {
       const Vec<T> a = splat(A[i * stride + c]);
       UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        if constexpr (kDistances) {
+        if constexpr (kTerm == Term::kSquaredGap) {
           const Vec<T> difference = column[v] - a;
           sums[i][v] += difference * difference;
+        } else if constexpr (kTerm == Term::kMinimum) {
+          sums[i][v] += min(a, column[v]);
         } else {
           sums[i][v] += a * column[v];
         }
@@ -62,12 +66,12 @@ void tile(const T* A, Index stride, const T* panel, Index depth, T* out) {
   }
 }
 
-template <bool kDistances, int kRows = kTileRows, class T>
+template <Term kTerm, int kRows = kTileRows, class T>
 void tiles(const T* A, Index count, Index stride, const T* panel, Index depth, T* out) {
   for (; count >= kRows; count -= kRows, A += kRows * stride, out += kRows * kPanel<T>)
-    tile<kDistances, kRows>(A, stride, panel, depth, out);
+    tile<kTerm, kRows>(A, stride, panel, depth, out);
   if constexpr (kRows > 1) {
-    if (count) tiles<kDistances, kRows - 1>(A, count, stride, panel, depth, out);
+    if (count) tiles<kTerm, kRows - 1>(A, count, stride, panel, depth, out);
   }
 }
 
@@ -117,12 +121,17 @@ void unpack_panel(const T* panel, Index count, Index cols, S* out, Index out_str
 
 template <class T>
 void multiply_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out) {
-  tiles<false>(A, count, stride, panel, depth, out);
+  tiles<Term::kProduct>(A, count, stride, panel, depth, out);
 }
 
 template <class T>
 void squared_distances_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out) {
-  tiles<true>(A, count, stride, panel, depth, out);
+  tiles<Term::kSquaredGap>(A, count, stride, panel, depth, out);
+}
+
+template <class T>
+void minima_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out) {
+  tiles<Term::kMinimum>(A, count, stride, panel, depth, out);
 }
 
 template <class T>
@@ -148,6 +157,7 @@ INSTANTIATE_PACKING(double, double)
 #define INSTANTIATE_PRODUCTS(T)                                                       \
   template void multiply_panel(const T*, Index, Index, const T*, Index, T*);          \
   template void squared_distances_panel(const T*, Index, Index, const T*, Index, T*); \
+  template void minima_panel(const T*, Index, Index, const T*, Index, T*);            \
   template void squared_norms_panel(const T*, Index, T*);
 INSTANTIATE_PRODUCTS(float)
 INSTANTIATE_PRODUCTS(double)

@@ -32,6 +32,11 @@ void multiply_panel(const T* A, Index count, Index stride, const T* panel, Index
 template <class T>
 void squared_distances_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out);
 
+// The same with min(A[i][c], panel[c][row]), which is to the Manhattan distance what the product is to the
+// Euclidean: |a - b| = a + b - 2 min(a, b).
+template <class T>
+void minima_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out);
+
 // out[row] = sum over c of panel[c][row]^2.
 template <class T>
 void squared_norms_panel(const T* panel, Index depth, T* out);
