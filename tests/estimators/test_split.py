@@ -27,9 +27,43 @@ def test_the_parts_are_stocks(rows, tail, dtype, how):
     assert sources[0].random() == sources[1].random()
 
 
+INDEXES = {
+    "range": pd.RangeIndex,
+    "repeated": lambda rows: pd.Index(np.arange(rows) // 2, name="id"),
+    "dates": lambda rows: pd.date_range("2020-01-01", periods=rows),
+    "levels": lambda rows: pd.MultiIndex.from_arrays([np.arange(rows) % 3, np.arange(rows).astype(str)]),
+}
+
+
+@pytest.mark.skipif(int(pd.__version__.split(".")[0]) < 3, reason="earlier frames are split by stock")
+@given(
+    rows=st.integers(4, 300),
+    dtypes=st.lists(st.sampled_from(["f8", "f4", "i8", "u1", "?"]), min_size=1, max_size=6),
+    stored=st.sampled_from(["by column", "by dtype", "by row"]),
+    index=st.sampled_from(list(INDEXES)),
+    shuffle=st.booleans(),
+)
+def test_the_parts_of_a_frame_are_stocks(rows, dtypes, stored, index, shuffle):
+    values = np.random.default_rng(rows).integers(200, size=(rows, len(dtypes)))
+    frame = pd.DataFrame({at: values[:, at].astype(dtype) for at, dtype in enumerate(dtypes)}, copy=False)
+    frame = {"by column": frame, "by dtype": frame.copy(), "by row": pd.DataFrame(values, copy=False)}[stored]
+    frame.index, frame.attrs["source"] = INDEXES[index](rows), "here"
+    frame.columns = pd.Index([f"x{at // 2}" for at in range(len(dtypes))], name="features")
+    arrays, before = (frame, frame.iloc[:, 0]), frame.copy()
+    expected = train_test_split(*arrays, random_state=0, shuffle=shuffle)
+    with on("native"):
+        parts = train_test_split(*arrays, random_state=0, shuffle=shuffle)
+    pd.testing.assert_series_equal(parts[2], expected[2])
+    for ours, stock in zip(parts[:2], expected[:2], strict=True):
+        pd.testing.assert_frame_equal(ours, stock, check_index_type=True, check_exact=True)
+        assert (ours.attrs, ours.to_numpy().strides) == (stock.attrs, stock.to_numpy().strides)
+        ours.iloc[0, 0], ours.columns.name, ours["more"] = ours.iloc[-1, 0], "other", 1
+    pd.testing.assert_frame_equal(frame, before)
+
+
 def test_other_containers_beside_an_array_are_split_by_stock():
     X = np.arange(120.0).reshape(40, 3)
-    frame = pd.DataFrame(X, index=np.arange(40)[::-1] * 3)
+    frame = pd.DataFrame(X, index=np.arange(40)[::-1] * 3).astype({0: "Float64", 1: "category"})
     arrays = frame, X, csr_matrix(X), X.astype(object), X[:, ::2], X.tolist(), np.ma.masked_less(X, 9)
     expected = train_test_split(*arrays, random_state=0)
     with on("native"):

@@ -1,5 +1,5 @@
-// Copies the listed rows of a matrix, fetching ahead so that their cache misses overlap.
-// Rows are runs of bytes, so any plain dtype will do.
+// Copies the listed rows of each matrix in a stack, fetching ahead so that their cache misses overlap.
+// Rows are runs of bytes, so any plain dtype will do. A column-major matrix is a stack of its columns.
 #include <cstring>
 
 #include "runtime/module.hpp"
@@ -22,18 +22,22 @@ void copy_rows(const uint8_t* from, Index size, const int64_t* rows, Index count
   }
 }
 
-void take_rows(In<uint8_t, 2> X, In<int64_t> rows, Out<uint8_t, 2> out, int threads) {
-  const Index size = X.shape(1);
-  require_shape(out, "out", rows.size(), size);
+void take_rows(In<uint8_t, 3> X, In<int64_t> rows, Out<uint8_t, 3> out, int threads) {
+  const Index layers = X.shape(0), height = X.shape(1), size = X.shape(2), count = rows.size();
+  require_shape(out, "out", layers, count, size);
   const auto copy = size == 8   ? copy_rows<8>
                     : size == 4 ? copy_rows<4>
                     : size == 1 ? copy_rows<1>
                                 : copy_rows<0>;
   Team team(threads);
+  require(all_below(rows.data(), count, height), "a row is out of range");
   // Tasks span huge pages, so that threads seldom wait for each other's page faults.
-  team.for_ranges(rows.size(), 16 * grain_for(size, 1), [&](Index begin, Index end, int) {
-    require(all_below(rows.data() + begin, end - begin, X.shape(0)), "a row is out of range");
-    copy(X.data(), size, rows.data() + begin, end - begin, out.data() + begin * size);
+  team.for_ranges(layers * count, 16 * grain_for(size, 1), [&](Index begin, Index end, int) {
+    for (Index length; begin < end; begin += length) {
+      length = std::min(end - begin, count - begin % count);
+      copy(X.data() + begin / count * height * size, size, rows.data() + begin % count, length,
+           out.data() + begin * size);
+    }
   });
 }
 

@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 from sklearnex_uxl._dispatch.outline import worth
 from sklearnex_uxl._dispatch.override import Override, Seam
+from sklearnex_uxl._estimators import frames
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.rows import take_rows
 from sklearnex_uxl._stock import split as stock
@@ -37,17 +38,29 @@ def _check(
 ) -> Task:
     if not arrays:
         raise BadInput("there is nothing to split")
-    plain = [array for array in arrays if _is_plain(array)]
+    plain = [part for array in arrays for part in ([array] if _is_plain(array) else frames.matrices(array))]
     if not plain:
-        raise Declined("only row-major NumPy arrays of numbers are supported")
+        raise Declined("only row-major NumPy arrays of numbers, and pandas 3 frames of them, are supported")
     worth(sum(array.nbytes for array in plain) >= SMALLEST)
     return Task("take_rows", len(plain[0]), plain[0].size // len(plain[0]), "float64", "C")
 
 
+def _lists_rows(key: Any, key_dtype: Any, axis: int) -> bool:
+    return type(key) is np.ndarray and key_dtype == "int" and axis == 0
+
+
 def _take(array: Any, key: Array, key_dtype: Any, axis: int) -> Any:
-    if not (_is_plain(array) and type(key) is np.ndarray and key_dtype == "int" and axis == 0):
+    if not (_is_plain(array) and _lists_rows(key, key_dtype, axis)):
         return stock.index_array(array, key, key_dtype, axis)
     return take_rows(array, key)
 
 
-OVERRIDES = (Override(train_test_split, "__call__", _check, seams=(Seam(stock.INDEXING, _take),)),)
+def _take_from_frame(X: Any, key: Array, key_dtype: Any, axis: int) -> Any:
+    if not (_lists_rows(key, key_dtype, axis) and (parts := frames.matrices(X))):
+        return stock.index_frame(X, key, key_dtype, axis)
+    return frames.taken(X, key, [take_rows(part, key) for part in parts])
+
+
+_SEAMS = Seam(stock.INDEXING, _take), Seam(stock.FRAME_INDEXING, _take_from_frame)
+
+OVERRIDES = (Override(train_test_split, "__call__", _check, seams=_SEAMS),)

@@ -7,7 +7,10 @@ from sklearnex_uxl._operations.contract import Array, operation
 
 @operation
 def take_rows(X: Array, rows: Array) -> Array:
-    """``X[rows]``, for a row-major array of numbers of any shape, and indices that are not negative."""
+    """``X[rows]``, for numbers, and indices that are not negative.
+
+    X is row-major and of any shape, or a column-major matrix. The result is laid out likewise.
+    """
 
 
 @operation

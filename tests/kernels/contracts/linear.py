@@ -146,13 +146,13 @@ class TakeRows(Native):
 
     def arguments(self, X, random):
         data, rows = np.frombuffer(X.tobytes(), np.uint8), random.permutation(len(X))[::2].copy()
-        size = X.shape[1] * X.itemsize
-        out = blank((len(rows), size), np.uint8)
-        return {"X": data.reshape(len(X), size), "rows": rows, "out": out, "threads": 2}
+        layers, size = (X.shape[1], X.itemsize) if len(X) % 2 else (1, X.shape[1] * X.itemsize)
+        out = blank((layers, len(rows), size), np.uint8)
+        return {"X": data.reshape(layers, len(X), size), "rows": rows, "out": out, "threads": 2}
 
     def verify(self, call, X, rows, out):
         assert (rows >= 0).all()
-        np.testing.assert_array_equal(out, X[rows], strict=True)
+        np.testing.assert_array_equal(out, X[:, rows], strict=True)
 
 
 class AllFinite(Native):

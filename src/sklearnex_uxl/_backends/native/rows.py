@@ -9,8 +9,10 @@ from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite, thread_
 
 
 def take_rows(X: Array, rows: Array) -> Array:
-    out, size = np.empty((len(rows), *X.shape[1:]), X.dtype), X.nbytes // len(X)
-    source, target = (array.reshape(-1).view(np.uint8).reshape(-1, size) for array in (X, out))
+    layers = 1 if X.flags.c_contiguous else X.shape[1]
+    out = np.empty((len(rows), *X.shape[1:]), X.dtype, "C" if layers == 1 else "F")
+    size = X.nbytes // len(X) // layers
+    source, target = (array.ravel("A").view(np.uint8).reshape(layers, -1, size) for array in (X, out))
     kernels().take_rows(source, packed(rows, np.int64), target, thread_budget())
     return out
 

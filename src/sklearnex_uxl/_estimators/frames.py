@@ -1,0 +1,47 @@
+"""A pandas frame of plain numbers as the matrices that it is stored in, and a frame made of such matrices.
+
+pandas has a public way to make a frame of blocks, from 3.0, but none to read them.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from sklearnex_uxl._estimators.validators import is_pandas
+from sklearnex_uxl._operations.contract import Array
+
+
+@functools.cache
+def _maker() -> Any:
+    try:
+        from pandas.api.internals import create_dataframe_from_blocks
+    except ImportError:
+        return None
+    return create_dataframe_from_blocks
+
+
+def _is_plain(values: Any) -> bool:
+    return (
+        type(values) is np.ndarray and values.dtype.kind in "biuf" and values.size > 0 and values.flags.forc
+    )
+
+
+def matrices(frame: Any) -> list[Array]:
+    """Each has the frame's rows and some of its columns. There are none unless they hold every column."""
+    if not is_pandas(frame) or _maker() is None:
+        return []
+    try:
+        stored = [block.values for block in frame._mgr.blocks]
+    except AttributeError:
+        return []
+    return [values.T for values in stored] if all(map(_is_plain, stored)) else []
+
+
+def taken(frame: Any, rows: Array, parts: list[Array]) -> Any:
+    """``frame.take(rows)``, given those rows of each of its `matrices`."""
+    places = (block.mgr_locs.as_array.copy() for block in frame._mgr.blocks)
+    blocks = [(part.T, columns) for part, columns in zip(parts, places, strict=True)]
+    return _maker()(blocks, frame.index.take(rows), frame.columns.view()).__finalize__(frame, method="take")
