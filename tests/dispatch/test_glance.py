@@ -14,6 +14,7 @@ from sklearnex_uxl._operations.contract import Declined
 
 X = np.random.default_rng(0).normal(size=(FEWEST_ROWS, 3)).astype(np.float32)
 y = np.arange(len(X)) % 2
+ROWS = 249, 250, 4_999, 5_000, 12_500, 25_000, 50_000, 250_000
 MARKED = [
     override
     for family in FAMILIES
@@ -27,10 +28,13 @@ MARKED = [
 def test_the_check_declines_what_the_glance_does(override):
     model = override.subject().fit(X, y)
     keywords = {"check_input": False} if "Tree" in override.name else {}
-    hopeless = [each for each in (X[:1], X[:-1], X, csr_array(X)) if override.hopeless(each, keywords)]
+    if "fit" in override.method:
+        keywords = {"y": y}
+    arrays = X[:1], X[:7], X[:8], X[:-1], X, csr_array(X), *(np.ones((rows, 4)) for rows in ROWS)
+    hopeless = [each for each in arrays if override.hopeless(each, keywords)]
     assert hopeless
     for query in hopeless:
-        with pytest.raises(Declined):
+        with pytest.raises(Declined, match=r"small|few|sparse"):
             override.check(model, query, **keywords)
 
 
@@ -39,7 +43,7 @@ def test_only_an_unwatched_call_skips_the_dispatcher(monkeypatch):
     intercept = sites.intercept
     monkeypatch.setattr(sites, "intercept", lambda *args: seen.append(args[0].name) or intercept(*args))
     with accelerated():
-        ridge.predict(X[:1]), tree.predict(X[:1], check_input=False)
+        ridge.fit(X, y).predict(X[:1]), tree.predict(X[:1], check_input=False)
         assert not seen
         with config_context(policy="always"):
             ridge.predict(X[:1])

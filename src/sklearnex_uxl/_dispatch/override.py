@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
+
 from sklearnex_uxl._operations.contract import Task
 
 Check = TypeVar("Check", bound=Callable[..., Task])
@@ -24,6 +26,11 @@ def declining(hopeless: Glance) -> Callable[[Check], Check]:
         return check
 
     return mark
+
+
+def declining_below(*, values: int = 0, rows: int = 0) -> Callable[[Check], Check]:
+    """`declining`, for an array with fewer values or fewer rows than these."""
+    return declining(lambda X, keywords: type(X) is np.ndarray and (X.size < values or X.shape < (rows,)))
 
 
 @dataclass(frozen=True, eq=False)

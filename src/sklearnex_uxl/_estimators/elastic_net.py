@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet, Lasso
 from sklearnex_uxl._backends.native.library import has_widest_vectors
 from sklearnex_uxl._dispatch import settings, threads
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining_below
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.least_squares import check_linear_map, linear_map, set_solution, target_matrix
 from sklearnex_uxl._estimators.roots import require_room_for_scatter
@@ -99,6 +99,7 @@ def _pace(found: Task) -> float:
     return by_vectors * min(threads.budget(), 2) / 2 * (0.75 if found.layout == "F" else 1.0)
 
 
+@declining_below(values=SMALLEST_FIT["float64"])
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT["float64"])

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 
 from sklearnex_uxl._dispatch.call import CALLER_LEVEL
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam, declining
+from sklearnex_uxl._dispatch.override import Override, Seam, declining, declining_below
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
@@ -48,6 +48,7 @@ class Clustering(NamedTuple):
     steps: int
 
 
+@declining_below(values=SMALLEST_FIT)
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT and (columns <= WIDE or rows >= FEWEST_WIDE_ROWS))

@@ -11,7 +11,7 @@ from scipy import linalg
 from sklearn.linear_model import LinearRegression, Ridge
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, declining
+from sklearnex_uxl._dispatch.override import Override, declining, declining_below
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import (
     Root,
@@ -29,6 +29,7 @@ SMALLEST_FIT = 20_000  # values of X
 ROWS_PER_COLUMN = 3
 
 
+@declining_below(values=SMALLEST_FIT)
 def check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT)

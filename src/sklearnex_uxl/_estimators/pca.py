@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from sklearnex_uxl._backends.native.library import has_widest_vectors
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, declining
+from sklearnex_uxl._dispatch.override import Override, declining, declining_below
 from sklearnex_uxl._estimators import inputs, queries, residents
 from sklearnex_uxl._estimators.roots import (
     EIGENVALUE_CONDITION,
@@ -62,6 +62,7 @@ def checked_solver(model: Any, rows: int, columns: int) -> str:
     return solver
 
 
+@declining_below(values=SMALLEST_FIT)
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT)
@@ -232,6 +233,7 @@ def inverse_transform(model: Any, X: Any) -> Array:
     return project(inputs.query_matrix(X, directions.shape[1]), None, directions, model.mean_)
 
 
+@declining_below(values=SMALLEST_SCORING)
 def _check_score_samples(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_SCORING)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import FLOAT_DTYPES, validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, Seam, declining
+from sklearnex_uxl._dispatch.override import Override, Seam, declining, declining_below
 from sklearnex_uxl._estimators import inputs, queries, running, validators
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._operations.moments import column_moments
@@ -36,6 +36,7 @@ def _require_a_step(model: Any) -> None:
         raise Declined("with neither with_mean nor with_std there is nothing to compute")
 
 
+@declining_below(values=SMALLEST_STANDARD_FIT, rows=FEWEST_ROWS)
 def _check_standard_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Task:
     _worth(X, SMALLEST_STANDARD_FIT)
     _require_a_step(model)
@@ -51,6 +52,7 @@ def _running_moments(
     return running.updated(last_mean, last_variance, last_sample_count, batch, sample_weight is not None)
 
 
+@declining_below(values=SMALLEST_RANGE_FIT, rows=FEWEST_ROWS)
 def _check_range_fit(model: Any, X: Any, y: Any = None) -> Task:
     _worth(X, SMALLEST_RANGE_FIT)
     if isinstance(model, MinMaxScaler) and not model.feature_range[0] < model.feature_range[1]:

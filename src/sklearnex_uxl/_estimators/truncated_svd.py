@@ -19,7 +19,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override, declining
+from sklearnex_uxl._dispatch.override import Override, declining, declining_below
 from sklearnex_uxl._estimators import inputs, queries
 from sklearnex_uxl._estimators.roots import cholesky, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
@@ -37,6 +37,7 @@ SPARSE_QUERY_VALUES = 10  # for each row, and for each column
 _WIDEST_SPAN = 1e9
 
 
+@declining_below(values=SMALLEST_FIT)
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
     rows, columns = shape_of(X, sparse=True)
     worth((X.nnz if issparse(X) else rows * columns) >= SMALLEST_FIT)

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance, log_likelihood
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Override
+from sklearnex_uxl._dispatch.override import Override, declining_below
 from sklearnex_uxl._estimators import inputs, queries, residents
 from sklearnex_uxl._estimators.covariance.precision import finite, precision_root, pseudo_inverse
 from sklearnex_uxl._estimators.roots import require_room_for_scatter
@@ -150,6 +150,7 @@ def _shrunk_by(rule: Callable[[Sums, Array, Array, Any], Any]) -> Callable[..., 
     return estimate
 
 
+@declining_below(values=SMALLEST_SCORE)
 def _check_score(model: Any, X_test: Any, y: Any = None) -> Task:
     rows, columns = shape_of(X_test)
     worth(rows * columns >= SMALLEST_SCORE)

@@ -8,7 +8,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from sklearnex_uxl._dispatch.blank import BlindOverride
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
-from sklearnex_uxl._dispatch.override import Seam
+from sklearnex_uxl._dispatch.override import Seam, declining_below
 from sklearnex_uxl._estimators.svm import prediction, training
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl._stock import svm as stock
@@ -39,6 +39,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     return _task("svm_dual", model, X, formulation=stock.formulation(model), step_limit=model.max_iter != -1)
 
 
+@declining_below(rows=FEWEST_QUERY_ROWS)
 def _check_query(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X, sparse=True)
     worth(rows >= FEWEST_QUERY_ROWS)

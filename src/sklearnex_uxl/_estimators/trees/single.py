@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.call import current_call
 from sklearnex_uxl._dispatch.outline import shape_of, worth
-from sklearnex_uxl._dispatch.override import Override, declining
+from sklearnex_uxl._dispatch.override import Override, declining, declining_below
 from sklearnex_uxl._estimators import inputs
 from sklearnex_uxl._estimators.queries import is_small_or_sparse
 from sklearnex_uxl._estimators.trees import growing, walking
@@ -32,6 +32,7 @@ def _require_ready(X: Any) -> None:
         raise Declined("check_input=False needs a NumPy array of float32")
 
 
+@declining_below(values=SMALLEST_FIT, rows=FEWEST_ROWS)
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     rows, columns = shape_of(X)
     worth(rows * columns >= SMALLEST_FIT and rows >= FEWEST_ROWS)
