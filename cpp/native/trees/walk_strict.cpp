@@ -11,7 +11,11 @@ namespace {
 
 // The bits of the result, for what X holds.
 constexpr int kHasNan = 1, kHasInfinity = 2;
-constexpr Index kBatchNodes = 1 << 19, kRangeBytes = 1 << 19;
+// A small batch stays in cache from its repacking to its walks, but each batch copies X again.
+constexpr Index kFewestBatchNodes = 1 << 17, kMostBatchNodes = 1 << 19, kValuesPerBatchNode = 4;
+// A range of rows stays in cache while the trees pass. If they are larger than it and its rows are short,
+// it is better that a tree stays and the rows pass, in a long range.
+constexpr Index kRangeBytes = 1 << 19, kLongRangeBytes = 1 << 21, kLargeTree = 1 << 15, kShortRow = 128;
 // Repacking pays from one row for every so many nodes, and never for a handful of rows.
 constexpr Index kNodesPerRow = 16, kFewestRepacked = 24;
 constexpr Index kColumnsPerTree = 8;
@@ -129,8 +133,13 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   const bool upright = tiled || (is_wide && source.by_column);  // a copy lies by column
   const bool may_repack = rows >= kFewestRepacked && (!uncopied || source.X.col_stride == 1);
   Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
-  const Index most = std::clamp<Index>(kRangeBytes / sizeof(Real) / columns,
-                                       uncopied && source.X.col_stride != 1 ? 8192 : 32, 1 << 14);
+  const Index row_bytes = columns * sizeof(Real);
+  const bool rows_pass = total && trees[0].count >= kLargeTree && row_bytes <= kShortRow;
+  const Index most = rows_pass ? std::min<Index>(kLongRangeBytes / row_bytes, 1 << 16)
+                               : std::clamp<Index>(kRangeBytes / row_bytes,
+                                                   uncopied && source.X.col_stride != 1 ? 8192 : 32, 1 << 14);
+  const Index batch_nodes =
+      std::clamp(rows * columns / kValuesPerBatchNode, kFewestBatchNodes, kMostBatchNodes);
   const Index even = ceil_div(rows, round_up(ceil_div(std::max<Index>(rows, 1), most), team.size()));
   const Index range = tiled ? std::min(round_up(even, Small::kRows), 16 * Small::kRows) : even;
   const Index block_rows = tiled ? Small::kRows : range;
@@ -144,7 +153,7 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   for (Index first = 0, last = 0; first < total && rows; first = last) {
     const auto repays = [&](Index t) { return may_repack && rows * kNodesPerRow >= trees[t].count; };
     Index nodes = 0;
-    for (; last < total && (nodes < kBatchNodes || (last - first) % team.size()); ++last)
+    for (; last < total && (nodes < batch_nodes || (last - first) % team.size()); ++last)
       nodes += repays(last) ? trees[last].count + 64 : 0;
     if (nodes) {
       tiled ? small.reserve(last - first) : compact.resize(std::max<size_t>(compact.size(), last - first));
@@ -251,8 +260,10 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
                  : add(width);
   };
   return with_trees(borrowed, nodes, [&](auto trees) {
-    for (size_t t = 0; t < trees.size(); ++t)
+    for (size_t t = 0; t < trees.size(); ++t) {
       if (held[t].second != trees[t].count * width) damaged(t, "its values do not match its nodes");
+      if (held[t].second >= kLargeTree) trees[t].values = held[t].first, trees[t].width = width;
+    }
     return walk(trees, source<float>(X, inspect), receive, threads);
   });
 }

@@ -19,6 +19,8 @@ struct Tree {
   Index count;
   const uint32_t *sets = nullptr, *known = nullptr;  // by a node's number for it, and by column
   Index set_count = 0;
+  const double* values = nullptr;  // `width` for each node, if the leaves' should be fetched ahead
+  Index width = 0;
 
   bool reads_within(const Record& node, Index columns) const {
     bool within = uint64_t(node.feature) < uint64_t(columns);
@@ -133,7 +135,12 @@ class CompactTree {
   void walk(const Tree<Record>& tree, const Matrix<Real>& X, bool has_nan, int32_t* leaves) const {
     const auto run = [&](auto step_all) {
       Walks walks(X.rows, root_);
-      for (; walks.count; walks.drop_arrived()) step_all(walks);
+      while (walks.count) {
+        step_all(walks);
+        const auto arrivals = walks.drop_arrived();
+        if (tree.values)
+          for (const int32_t node : arrivals) __builtin_prefetch(tree.values + ~node * tree.width, 0, 2);
+      }
       walks.write(leaves);
     };
     if constexpr (std::is_same_v<Real, float>)

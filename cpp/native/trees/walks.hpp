@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <span>
+#include <utility>
 
 #include "runtime/simd.hpp"
 
@@ -33,7 +35,8 @@ class Walks {
     return lanes;
   }
 
-  UXL_INLINE void drop_arrived() {
+  // Returns the nodes that those walks reached.
+  UXL_INLINE std::span<const int32_t> drop_arrived() {
     const Index total = count;
     Index kept = 0, arrived = arrived_;
     for (Index i = 0; i < total; i += kGroup) {
@@ -43,7 +46,8 @@ class Walks {
       append(real & ~ended, row, node, rows, nodes, kept);
     }
     std::fill_n(rows + kept, kGroup, 0), std::fill_n(nodes + kept, kGroup, 0);
-    count = kept, arrived_ = arrived;
+    count = kept;
+    return {arrived_nodes_ + std::exchange(arrived_, arrived), arrived_nodes_ + arrived};
   }
 
   void write(int32_t* leaves) const {
