@@ -20,7 +20,7 @@ if stock.NODE_DTYPE not in (NODE, WIDE_NODE):
 
 _UNLIMITED = 2**31 - 1
 # Prepared columns may take this, and a quarter of what stock holds for X.
-_FREE_BYTES = 64 << 20
+_FREE_BYTES = 32 << 20
 # Within these bounds no product of sums overflows or vanishes.
 _LARGEST_TARGET, _WEIGHT_RANGE = 1e60, (1e-40, 1e40)
 
