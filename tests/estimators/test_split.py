@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 from sklearn.model_selection import train_test_split
 
+from sklearnex_uxl import accelerated, profile
 from tests.comparison import assert_same, declined, eagerly, on, outcome
 
 
@@ -25,6 +26,26 @@ def test_the_parts_are_stocks(rows, tail, dtype, how):
     assert_same(parts, expected, 0)
     assert all(part.flags.owndata and part.flags.c_contiguous for part in parts)
     assert sources[0].random() == sources[1].random()
+
+
+@given(
+    rows=st.integers(10, 3000) | st.sampled_from([1024, 1025, 2048, 2049, 20_000]),
+    columns=st.sampled_from([1, 2, 17, 70, 140]),
+    order=st.sampled_from("CF"),
+    dtype=st.sampled_from(["f8", "f4", ">f8", "i4"]),
+    seed=st.integers(0, 2**32 - 1) | st.sampled_from([True, np.uint8(7), np.int64(2**32 - 1)]),
+    sizes=st.sampled_from([{}, {"test_size": 1}, {"train_size": 0.3}, {"train_size": 3, "test_size": 0.2}]),
+)
+@example(rows=50, columns=300, order="F", dtype="f8", seed=0, sizes={})
+def test_a_seed_gives_stocks_parts_in_stocks_layout(rows, columns, order, dtype, seed, sizes):
+    X = np.arange(rows * columns).reshape(rows, columns).astype(dtype, order=order)
+    expected = train_test_split(X, X[:, 0].tolist(), random_state=seed, **sizes)
+    with on("native"):
+        parts = train_test_split(X, X[:, 0].tolist(), random_state=seed, **sizes)
+    assert parts[2:] == expected[2:]
+    for ours, stock in zip(parts[:2], expected[:2], strict=True):
+        np.testing.assert_array_equal(ours, stock, strict=True)
+        assert ours.flags.c_contiguous and stock.flags.c_contiguous
 
 
 INDEXES = {
@@ -59,6 +80,15 @@ def test_the_parts_of_a_frame_are_stocks(rows, dtypes, stored, index, shuffle):
         assert (ours.attrs, ours.to_numpy().strides) == (stock.attrs, stock.to_numpy().strides)
         ours.iloc[0, 0], ours.columns.name, ours["more"] = ours.iloc[-1, 0], "other", 1
     pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.skipif(int(pd.__version__.split(".")[0]) < 3, reason="earlier frames are split by stock")
+def test_a_frame_in_many_small_pieces_is_left_to_stock():
+    frame = pd.DataFrame({at: np.arange(50.0) for at in range(30)}, copy=False)
+    with accelerated(), profile() as report:
+        for each in frame, frame.copy():
+            train_test_split(each, random_state=0)
+    assert [call.backend for call in report.calls] == ["sklearn", "native"]
 
 
 def test_other_containers_beside_an_array_are_split_by_stock():

@@ -41,7 +41,42 @@ void take_rows(In<uint8_t, 3> X, In<int64_t> rows, Out<uint8_t, 3> out, int thre
   });
 }
 
-const Binding binding([](nb::module_& module) { define(module, "take_rows", take_rows); });
+// Copies each row of a column-major matrix to its place, unless that is negative, in a row-major one.
+// Going through X in order reads each cache line once, where picking rows would miss on every value.
+template <class T>
+void place_rows(In<T, 2> columns, In<int64_t> places, Out<T, 2> out, int threads) {
+  constexpr Index kMostRows = 256, kTileColumns = 512 / sizeof(T), kAhead = 8;
+  const Index width = columns.shape(0), height = columns.shape(1), count = out.shape(0);
+  require_shape(places, "places", height);
+  require_shape(out, "out", count, width);
+  // A tile stays in the first cache.
+  const Index tile = width > kTileColumns / 4 ? kMostRows / 8 : kMostRows;
+  Team team(threads);
+  team.for_ranges(height, 8 * grain_for(width, tile), [&](Index begin, Index end, int) {
+    for (Index top = begin; top < end; top += tile) {
+      Index rows[kMostRows], size = 0;
+      for (Index row = top; row < std::min(top + tile, end); ++row) {
+        require(places(row) < count, "a place is out of range");
+        rows[size] = row, size += places(row) >= 0;
+      }
+      for (Index left = 0; left < width; left += kTileColumns) {
+        const Index across = std::min(kTileColumns, width - left);
+        const T* from = columns.data() + left * height;
+        const auto place = [&](Index i) { return out.data() + places(rows[i]) * width + left; };
+        for (Index i = 0; i < size; ++i) {
+          T* __restrict to = place(i), *later = place(std::min(i + kAhead, size - 1));
+          __builtin_prefetch(later, 1), __builtin_prefetch(later + across - 1, 1);
+          for (Index j = 0; j < across; ++j) to[j] = from[j * height + rows[i]];
+        }
+      }
+    }
+  });
+}
+
+const Binding binding([](nb::module_& module) {
+  define(module, "take_rows", take_rows);
+  define(module, "place_rows", place_rows<uint32_t>, place_rows<uint64_t>);
+});
 
 }  // namespace
 }  // namespace uxl

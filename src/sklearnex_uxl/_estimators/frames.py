@@ -29,14 +29,16 @@ def _is_plain(values: Any) -> bool:
     )
 
 
+def count_matrices(frame: Any) -> int:
+    """How many blocks a frame has, plain or not. Anything that `taken` cannot make has none."""
+    if not is_pandas(frame) or _maker() is None:
+        return 0
+    return len(getattr(getattr(frame, "_mgr", None), "blocks", ()))
+
+
 def matrices(frame: Any) -> list[Array]:
     """Each has the frame's rows and some of its columns. There are none unless they hold every column."""
-    if not is_pandas(frame) or _maker() is None:
-        return []
-    try:
-        stored = [block.values for block in frame._mgr.blocks]
-    except AttributeError:
-        return []
+    stored = [block.values for block in frame._mgr.blocks] if count_matrices(frame) else []
     return [values.T for values in stored] if all(map(_is_plain, stored)) else []
 
 

@@ -1,4 +1,4 @@
-"""Picking rows, and counting them by rank."""
+"""Shuffling and picking rows, and counting them by rank."""
 
 from __future__ import annotations
 
@@ -6,10 +6,16 @@ from sklearnex_uxl._operations.contract import Array, operation
 
 
 @operation
-def take_rows(X: Array, rows: Array) -> Array:
-    """``X[rows]``, for numbers, and indices that are not negative.
+def shuffle(order: Array, seed: int) -> None:
+    """``np.random.RandomState(seed).shuffle(order)``, for one contiguous column of int64."""
 
-    X is row-major and of any shape, or a column-major matrix. The result is laid out likewise.
+
+@operation
+def take_rows(X: Array, rows: Array, *, row_major: bool) -> Array:
+    """``X[rows]``, for numbers, and distinct indices that are not negative.
+
+    X is row-major and of any shape, or a column-major matrix. The result is laid out likewise, or else
+    `row_major`, for which a column-major X must be aligned and have 4 or 8 bytes in a value.
     """
 
 

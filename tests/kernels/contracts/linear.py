@@ -155,6 +155,38 @@ class TakeRows(Native):
         np.testing.assert_array_equal(out, X[:, rows], strict=True)
 
 
+class PlaceRows(Native):
+    name, writes = "place_rows", ("out",)
+    more_shapes = ((600, 40),)
+
+    def arguments(self, X, random):
+        columns, count = np.ascontiguousarray(X.T).view(f"u{X.itemsize}"), (len(X) + 1) // 2
+        places = random.permutation(len(X)) - (len(X) - count)
+        return {
+            "columns": columns,
+            "places": places,
+            "out": blank((count, X.shape[1]), columns.dtype),
+            "threads": 2,
+        }
+
+    def verify(self, call, columns, places, out):
+        for place in np.unique(places[places >= 0]):
+            assert (out[place] == columns.T[places == place]).any(axis=0).all()
+
+
+class Shuffle(Native):
+    name, updates = "shuffle", ("entries",)
+    more_shapes = ((5000, 1),)
+
+    def arguments(self, X, random):
+        return {"entries": np.arange(len(X)), "seed": int(random.integers(2**32))}
+
+    def verify(self, call, entries, seed):
+        expected = call.before["entries"].copy()
+        np.random.RandomState(int(seed)).shuffle(expected)
+        np.testing.assert_array_equal(entries, expected)
+
+
 class AllFinite(Native):
     name = "all_finite"
 
@@ -194,6 +226,8 @@ CONTRACTS = [
     Rescale(),
     SparseProduct(),
     TakeRows(),
+    PlaceRows(),
+    Shuffle(),
     AllFinite(),
     RocCorners(),
 ]

@@ -1,4 +1,4 @@
-"""A threaded gather, and a ROC curve that sorts the scores themselves, which is far faster than ranking."""
+"""A shuffle, threaded gathers, and a ROC curve that sorts the scores themselves instead of ranking them."""
 
 from __future__ import annotations
 
@@ -7,8 +7,27 @@ import numpy as np
 from sklearnex_uxl._backends.native.library import kernels, packed
 from sklearnex_uxl._operations.contract import Array, Kernel, NotFinite, thread_budget
 
+# NumPy picks long rows of a column-major matrix as fast as the kernel does, while they come from the cache.
+_WIDE, _CACHED_BYTES = 256, 24 << 20
 
-def take_rows(X: Array, rows: Array) -> Array:
+
+def shuffle(order: Array, seed: int) -> None:
+    kernels().shuffle(order[:, 0], seed)
+
+
+def _take_across(X: Array, rows: Array) -> Array:
+    if X.shape[1] > _WIDE and X.nbytes < _CACHED_BYTES:
+        return X[rows]
+    places, out = np.full(len(X), -1, np.int64), np.empty((len(rows), X.shape[1]), X.dtype)
+    places[rows] = np.arange(len(rows))
+    bits = f"u{X.itemsize}"
+    kernels().place_rows(X.T.view(bits), places, out.view(bits), thread_budget())
+    return out
+
+
+def take_rows(X: Array, rows: Array, *, row_major: bool) -> Array:
+    if row_major and not X.flags.c_contiguous:
+        return _take_across(X, rows)
     layers = 1 if X.flags.c_contiguous else X.shape[1]
     out = np.empty((len(rows), *X.shape[1:]), X.dtype, "C" if layers == 1 else "F")
     size = X.nbytes // len(X) // layers
@@ -27,4 +46,4 @@ def roc_corners(scores: Array, positive: Array) -> Array:
     return counts[:, : kernels().roc_corners(*classes, counts)]
 
 
-KERNELS = {"take_rows": Kernel(take_rows), "roc_corners": Kernel(roc_corners)}
+KERNELS = {each.__name__: Kernel(each) for each in (shuffle, take_rows, roc_corners)}
