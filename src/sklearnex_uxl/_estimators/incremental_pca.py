@@ -18,7 +18,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl._dispatch.outline import shape_of, task, worth
 from sklearnex_uxl._dispatch.override import Override
-from sklearnex_uxl._estimators import inputs, pca, running
+from sklearnex_uxl._estimators import inputs, pca, running, validators
 from sklearnex_uxl._estimators.roots import cholesky, square_root
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.moments import column_moments, moments
@@ -26,8 +26,8 @@ from sklearnex_uxl._stock.pca import TRANSFORM_SKIPS
 
 # In values of X, or of a batch if X is sparse. Set by `python -m benchmarks.sweep -k IncrementalPCA`.
 SMALLEST_FIT = 10_000
-# A batch with more values, and tall, is summed where it lies instead of being copied into a stack.
-_LARGEST_STACK = 2**18
+# A tall batch with more values, or more rows, is summed where it lies instead of being copied into a stack.
+_LARGEST_STACK, _TALLEST_STACK = 2**18, 2**11
 # Eigenvalues keep about nine digits down to this share of the largest.
 _SMALLEST_EIGENVALUE = 1e-7
 
@@ -106,7 +106,7 @@ def _by_svd(stack: Array, count: int) -> tuple[Array, Array, float]:
 
 def _step(before: _Summary, X: Array, count: int) -> _Summary:
     (rows, columns), kept = X.shape, len(before.values)
-    in_place = X.size > _LARGEST_STACK and rows > 2 * columns
+    in_place = (X.size > _LARGEST_STACK or rows > _TALLEST_STACK) and rows > 2 * columns
     found = moments(X, None, None, centre=True, in_double=True) if in_place else None
     mean = found.mean if found else X.sum(axis=0, dtype=np.float64) / rows
     share, above = rows / (before.rows + rows), kept + (kept > 0)
@@ -188,7 +188,8 @@ def _partial_fit(model: Any, X: Any, y: Any = None, check_input: bool = True) ->
         raise BadInput("an earlier fit failed")
     if check_input:
         with inputs.validating():
-            X = validate_data(model, X, dtype=inputs.FLOATS, reset=first, ensure_all_finite=False)
+            given, X = X, validators.matrix(X, dtype=inputs.FLOATS)
+            validate_data(model, given, reset=first, skip_check_array=True)
     _learn(model, inputs.as_floats(X), [slice(None)], first)
     return model
 
