@@ -23,6 +23,7 @@ from sklearnex_uxl._estimators.roots import (
     require_room_for_scatter,
     square_root,
 )
+from sklearnex_uxl._estimators.validators import is_pandas
 from sklearnex_uxl._operations.blocks import row_blocks
 from sklearnex_uxl._operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl._operations.moments import Moments, moments, project
@@ -34,6 +35,7 @@ SMALLEST_SCORING = 200_000
 ROWS_PER_COLUMN = 3
 RANDOMIZED_COLUMNS_PER_COMPONENT = 40
 WIDEST_TRANSFORM = 512  # with AVX-512
+WIDEST_SCORED_FRAME = 500  # up to which a data frame of any length gains, in its validation
 
 
 class Spectrum(NamedTuple):
@@ -202,14 +204,18 @@ def _components(model: Any, columns: int | None) -> Array:
     return components
 
 
+def _projection_task(X: Any, columns: int, outputs: int) -> Task:
+    is_wide = min(columns, outputs) > queries.WIDEST and has_widest_vectors()
+    return queries.projection_task(X, outputs, WIDEST_TRANSFORM if is_wide else queries.WIDEST)
+
+
 @declining(queries.is_small_or_sparse)
 def check_transform(model: Any, X: Any) -> Task:
     _, columns = queries.shape_worth_a_query(X)
     # The mean's dtype does not reach the scores. IncrementalPCA's is float64 beside float32 components.
     inputs.fitted_array(model, "mean_", columns)
     outputs = len(inputs.fitted_array(model, "components_", None, columns))
-    is_wide = min(columns, outputs) > queries.WIDEST and has_widest_vectors()
-    return queries.projection_task(X, outputs, WIDEST_TRANSFORM if is_wide else queries.WIDEST)
+    return _projection_task(X, columns, outputs)
 
 
 def transform(model: Any, X: Any) -> Array:
@@ -220,8 +226,8 @@ def transform(model: Any, X: Any) -> Array:
 
 @declining(queries.is_small_or_sparse)
 def check_inverse(model: Any, X: Any) -> Task:
-    queries.shape_worth_a_query(X)
-    return queries.projection_task(X, _components(model, None).shape[1])
+    _, columns = queries.shape_worth_a_query(X)
+    return _projection_task(X, columns, _components(model, None).shape[1])
 
 
 def inverse_transform(model: Any, X: Any) -> Array:
@@ -236,8 +242,9 @@ def inverse_transform(model: Any, X: Any) -> Array:
 @declining_below(values=SMALLEST_SCORING)
 def _check_score_samples(model: Any, X: Any) -> Task:
     rows, columns = shape_of(X)
-    worth(rows * columns >= SMALLEST_SCORING)
-    worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the precision matrix is most of the work")
+    if not (is_pandas(X) and columns <= WIDEST_SCORED_FRAME):
+        worth(rows * columns >= SMALLEST_SCORING)
+        worth(rows >= ROWS_PER_COLUMN * columns, "with so few rows, the precision matrix is most of the work")
     return task("project", X, outputs=_components(model, columns).shape[1])
 
 

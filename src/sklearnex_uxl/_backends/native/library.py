@@ -59,6 +59,8 @@ def kernels() -> Any:
 
 def packed(array: Array, dtype: Any = np.float64) -> Array:
     """C-contiguous, aligned and of `dtype`: copied only if it is not."""
+    if type(array) is np.ndarray and array.dtype == dtype and array.flags.carray:
+        return array  # np.require takes ten times as long to say so
     return np.require(array, dtype, ("C", "A", "E"))
 
 
