@@ -84,6 +84,25 @@ def test_manhattan_brute_force_is_exact_where_a_sum_of_minima_is_not(kind, colum
     assert_same_lists(within, model.radius_neighbors(X[:90].astype(float), radius, return_distance=False), 0)
 
 
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("columns", [16, 43, 300])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_few_queries_get_the_answers_of_a_large_batch(kind, columns, dtype, p):
+    X = points(kind, 1_500, columns, dtype)
+    model, queries = NearestNeighbors(p=p, algorithm="brute").fit(X[3:]), X[:40]
+    with on("native"):
+        distances, indices = model.kneighbors(queries)
+        within = model.radius_neighbors(queries, distances[0, -1])
+        for few in slice(1), slice(1, 5):
+            assert_same(model.kneighbors(queries[few]), (distances[few], indices[few]), 0)
+            for part, whole in zip(
+                model.radius_neighbors(queries[few], distances[0, -1]), within, strict=True
+            ):
+                assert [each.tolist() for each in part] == [each.tolist() for each in whole[few]]
+    assert_nearest((distances, indices), true_distances(queries, X[3:], p), 5)
+
+
 @pytest.mark.parametrize(("p", "gap"), [(2, 1e9), (1, 1e9), (1, 1e15)])
 def test_brute_force_is_exact_where_even_float64_screening_is_not(p, gap):
     X = points("normal", 3_000, 20) + gap * (np.arange(3_000) % 2)[:, None]

@@ -71,6 +71,7 @@ class Scan {
  private:
   template <class T>
   RowList screen(Team& team, RowList rows, Index pairs_per_measure);
+  RowList screen_in_place(Team& team, RowList rows);
   void measure_all(Team& team, RowList rows);
   void read_query(Index query, double* out) const;
 

@@ -10,6 +10,8 @@ namespace uxl {
 namespace {
 
 constexpr Index kExactPanel = kPanel<double>;
+// So few queries do not repay centring and packing the rows, which are read in place if they are this long.
+constexpr Index kFewQueries = 4, kLongRow = 16;
 
 // Not zero unless x is a whole number.
 template <class V>
@@ -59,6 +61,26 @@ void shares_and_norms(const Norm& norm, const T* panel, Index cols, T* shares, T
   }
   for (int v = 0; v < kPanelVectors; ++v)
     store(shares + v * kLanes<T>, sums[v]), store(norms + v * kLanes<T>, sizes[v]);
+}
+
+// A Euclidean or Manhattan reduced distance, summed in another order than `Norm`'s.
+template <bool kSquares, class T>
+double estimate(const T* row, const double* query, Index cols) {
+  constexpr Index kStep = kLanes<double>;
+  const auto term = [=](Index c) {
+    const Vec<double> gap = load_as<double>(row + c) - load(query + c);
+    return kSquares ? gap * gap : abs_lanes(gap);
+  };
+  Vec<double> even{}, odd{};
+  Index c = 0;
+  for (; c + 2 * kStep <= cols; c += 2 * kStep) even += term(c), odd += term(c + kStep);
+  if (c + kStep <= cols) even += term(c), c += kStep;
+  double sum = sum_lanes(even + odd);
+  for (; c < cols; ++c) {
+    const double gap = row[c] - query[c];
+    sum += kSquares ? gap * gap : std::abs(gap);
+  }
+  return sum;
 }
 
 RowList front(RowList rows, Index most) { return rows.first(std::min<Index>(most, rows.size())); }
@@ -201,6 +223,42 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
   return rows;
 }
 
+// Returns the rows that it left, as `screen` does. No term is negative, so either order of summing them is
+// off by at most cols u of the sum.
+RowList Scan::screen_in_place(Team& team, RowList rows) {
+  constexpr Index kRowsPerMeasure = 4;
+  const Index cols = space_.X.cols, count = queries_.size();
+  const double rate = 1.1 * (cols + 32) * 0x1p-52,
+               floor = 4. * (cols + 32) * std::numeric_limits<double>::min();
+  const Buffer<double> A(count * cols);
+  for (Index q = 0; q < count; ++q) read_query(q, A.data() + q * cols);
+  double sums[kExactPanel][kFewQueries];
+  measured_ = -4 * kExactPanel * count;
+  for (RowList some; !(some = front(rows, kExactPanel)).empty() && measured_ <= 0;
+       rows = rows.subspan(some.size())) {
+    const Index width = some.size();
+    team.checkpoint();
+    measured_ -= count * width / kRowsPerMeasure;
+    bool fits = true;
+    space_.X.with([&](auto X) {
+      for (Index i = 0; i < width; ++i)
+        for (Index q = 0; q < count; ++q) {
+          const auto* row = X.row(some[i]);
+          sums[i][q] = space_.norm.euclidean() ? estimate<true>(row, &A[q * cols], cols)
+                                               : estimate<false>(row, &A[q * cols], cols);
+          fits &= sums[i][q] < std::numeric_limits<double>::max() / 16;
+        }
+    });
+    if (!fits) break;
+    for (Index q = 0; q < count; ++q)
+      for (Index i = 0; i < width; ++i) {
+        const double error = rate * sums[i][q] + floor, lower = std::max(sums[i][q] - error, 0.);
+        if (lower <= limits_[q]) offer(q, some[i], lower, sums[i][q] + error);
+      }
+  }
+  return rows;
+}
+
 void Scan::measure_all(Team& team, RowList rows) {
   if (rows.empty()) return;
   const Index cols = space_.X.cols, count = queries_.size();
@@ -219,9 +277,12 @@ void Scan::measure_all(Team& team, RowList rows) {
 }
 
 void Scan::run(Team& team, RowList rows) {
-  // For a query or two, centring a row costs as much as measuring it.
-  if ((space_.norm.euclidean() || space_.norm.manhattan()) && queries_.size() > 2)
-    rows = screen<double>(team, screen<float>(team, rows, 32), 4);
+  if (space_.norm.euclidean() || space_.norm.manhattan()) {
+    if (Index(queries_.size()) > kFewQueries)
+      rows = screen<double>(team, screen<float>(team, rows, 32), 4);
+    else if (space_.X.cols >= kLongRow)
+      rows = screen_in_place(team, rows);
+  }
   measure_all(team, rows);
 }
 

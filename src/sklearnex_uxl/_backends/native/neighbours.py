@@ -13,6 +13,7 @@ from sklearnex_uxl._operations.neighbours import Metric, Nearest, Neighbourhoods
 # With fewer queries than this for each thread, the threads share out the rows instead.
 _FEW_QUERIES = 64
 _VALUES_PER_PART = 50_000
+_UNCENTRED_QUERIES = 4  # for so few, the kernel reads the rows as they are
 
 
 def points(X: Array) -> Array:
@@ -45,7 +46,8 @@ def nearest_rows(X: Array, queries: Array, k: int, metric: Metric) -> Nearest:
     if len(queries) < _FEW_QUERIES * threads:
         parts = max(1, min(threads, X.size // _VALUES_PER_PART, len(X) // (8 * k)))
     distances, indices = np.empty((parts, len(queries), k)), np.empty((parts, len(queries), k), np.int64)
-    kernels().brute_nearest(points(X), points(queries), origin(X), metric.p, distances, indices, threads)
+    middle = origin(X) if len(queries) > _UNCENTRED_QUERIES else np.zeros(X.shape[1])
+    kernels().brute_nearest(points(X), points(queries), middle, metric.p, distances, indices, threads)
     if parts == 1:
         distances, indices = distances[0], indices[0]
     else:

@@ -24,6 +24,7 @@ from sklearnex_uxl._stock import neighbours as stock
 # Set by `python -m benchmarks.sweep -k neighbors`.
 FEWEST_PRODUCT_QUERIES = 32  # of a radius search, where stock's brute force is a matrix product
 SMALL_DATA = 20_000  # values, from which stock's setting up of such a search outweighs one query of ours
+SMALL_MANHATTAN_DATA = 400_000  # values, from which one query gains
 LARGE_DATA = 2_000_000  # values, from which scaling them for the cosine takes FEWEST_COSINE_QUERIES to repay
 FEWEST_COSINE_QUERIES = 8
 WIDEST_SINGLE_COSINE = 1_024  # columns of float32
@@ -88,7 +89,8 @@ def _beside(queries: Any, found: Task) -> Task:
 
 def _require_gain(X: Any, queries: int, data: Array, k: Any, metric: Metric) -> None:
     slow_start = k is not None and data.size >= SMALL_DATA and (metric.p == 2 or validators.is_pandas(X))
-    space.require_brute_gain(queries, len(data), data.shape[1], k, metric, at_any_size=slow_start)
+    any_size = slow_start or (k is not None and metric.p == 1 and data.size >= SMALL_MANHATTAN_DATA)
+    space.require_brute_gain(queries, len(data), data.shape[1], k, metric, at_any_size=any_size)
     worth(
         not (metric.cosine and data.dtype == np.float32 and data.shape[1] > WIDEST_SINGLE_COSINE),
         "stock's time goes to a matrix product, which is as fast as ours",
