@@ -36,7 +36,7 @@ from sklearnex_uxl._operations.resident import Resident
 from sklearnex_uxl._stock import logistic as stock
 
 # Set by `python -m benchmarks.sweep -k Logistic`.
-FEWEST_ROWS = 100
+FEWEST_ROWS = 100  # twice as many, if there are more columns than rows
 SMALLEST_FIT = 400  # values of X
 ENTRIES_PER_COLUMN = 2  # of a sparse X
 SMALLEST_THREADED = 20_000  # values of X
@@ -49,7 +49,7 @@ def check_solver(model: Any) -> None:
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
     rows, columns = shape_of(X, sparse=True)
-    worth(rows >= FEWEST_ROWS and rows * columns >= SMALLEST_FIT)
+    worth(rows >= FEWEST_ROWS * (2 if columns > rows else 1) and rows * columns >= SMALLEST_FIT)
     if issparse(X):
         worth(X.nnz >= ENTRIES_PER_COLUMN * columns, "with so few entries, the solver is most of the work")
     check_solver(model)

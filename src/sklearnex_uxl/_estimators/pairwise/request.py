@@ -47,11 +47,11 @@ def _beats_blas(request: Request, found: Task, others: int) -> bool:
         return False
     if min(rows, others) <= min(THIN, columns):
         return True
-    symmetric = Y is None or Y is X
+    symmetric, is_bare = Y is None or Y is X, measure.base == "product" and measure.finish == "none"
     if symmetric and rows >= max(LARGE_SQUARE, 2 * columns):
-        return True
+        return not is_bare or found.layout != "F"
     if measure.base == "product":
-        return measure.finish != "none" and columns <= DEEP // 2
+        return not is_bare and columns <= DEEP // 2
     if measure.base == "expansion":
         # Stock's search for the closest rows is a bare product unless X lies by row.
         searches = found.operation == "closest_rows" and found.layout == "C"

@@ -15,6 +15,7 @@ from sklearnex_uxl._stock import svm as stock
 
 # Set by `python -m benchmarks.sweep -k SV`. A kernel value costs about as much as this many columns.
 _KERNEL_COST = 100
+FEWEST_FIT_ROWS = 128
 FEWEST_QUERY_ROWS = 8  # fewer do not repay preparing the support vectors
 SMALLEST_FIT = 5_000_000  # rows * rows * (columns + _KERNEL_COST)
 SMALLEST_QUERY = 1_500_000  # rows * support vectors * (columns + _KERNEL_COST)
@@ -31,7 +32,7 @@ def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
     rows, columns = shape_of(X, sparse=True)
-    worth(rows * rows * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_FIT)
+    worth(rows >= FEWEST_FIT_ROWS and rows * rows * (min(columns, 1000) + _KERNEL_COST) >= SMALLEST_FIT)
     if model.verbose:
         raise Declined("verbose prints libsvm's own log")
     if model.max_iter >= 2**31:
