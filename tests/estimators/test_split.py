@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from sklearnex_uxl import accelerated, profile
 from tests.comparison import assert_same, declined, eagerly, on, outcome
@@ -89,6 +89,19 @@ def test_a_frame_in_many_small_pieces_is_left_to_stock():
         for each in frame, frame.copy():
             train_test_split(each, random_state=0)
     assert [call.backend for call in report.calls] == ["sklearn", "native"]
+
+
+def test_a_splitter_that_a_container_uses_on_the_way_draws_as_stock():
+    X, drawn = np.arange(40.0), []
+
+    class Rows(list):
+        def __getitem__(self, at):
+            drawn.append(next(ShuffleSplit(test_size=0.3, random_state=1).split(X)))
+
+    with on("native"):
+        train_test_split(X, Rows(X), random_state=0)
+    Rows()[0]
+    assert_same(drawn[0], drawn[-1], 0)
 
 
 def test_other_containers_beside_an_array_are_split_by_stock():

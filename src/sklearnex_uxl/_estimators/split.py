@@ -63,14 +63,13 @@ def _check(
 
 
 def _draw(splitter: Any, X: Any, y: Any = None, groups: Any = None) -> Any:
-    """By now, the splitter's sizes are valid numbers of rows."""
-    rows = getattr(X, "shape", (0,))[0]
-    if not (_is_seed(splitter.random_state) and isinstance(rows, int) and 0 < rows < 2**32):
+    rows, train, test = sizes = getattr(X, "shape", (0,))[0], splitter.train_size, splitter.test_size
+    are_counts = all(type(size) is int and size > 0 for size in sizes) and train + test <= rows < 2**32
+    if not (are_counts and _is_seed(splitter.random_state)):
         return stock.draw(splitter, X, y, groups)
     order = np.arange(rows, dtype=np.int64)
     shuffle(order[:, None], int(splitter.random_state))
-    test, rest = order[: splitter.test_size], order[splitter.test_size :]
-    return iter([(rest[: splitter.train_size], test)])
+    return iter([(order[test : test + train], order[:test])])
 
 
 def _lists_rows(key: Any, key_dtype: Any, axis: int) -> bool:
