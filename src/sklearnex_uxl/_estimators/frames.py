@@ -23,10 +23,8 @@ def _maker() -> Any:
     return create_dataframe_from_blocks
 
 
-def _is_plain(values: Any) -> bool:
-    return (
-        type(values) is np.ndarray and values.dtype.kind in "biuf" and values.size > 0 and values.flags.forc
-    )
+def is_contiguous_numbers(array: Any) -> bool:
+    return type(array) is np.ndarray and array.dtype.kind in "biuf" and array.size > 0 and array.flags.forc
 
 
 def count_matrices(frame: Any) -> int:
@@ -39,7 +37,7 @@ def count_matrices(frame: Any) -> int:
 def matrices(frame: Any) -> list[Array]:
     """Each has the frame's rows and some of its columns. There are none unless they hold every column."""
     stored = [block.values for block in frame._mgr.blocks] if count_matrices(frame) else []
-    return [values.T for values in stored] if all(map(_is_plain, stored)) else []
+    return [values.T for values in stored] if all(map(is_contiguous_numbers, stored)) else []
 
 
 def taken(frame: Any, rows: Array, parts: list[Array]) -> Any:

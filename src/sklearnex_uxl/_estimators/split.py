@@ -23,12 +23,9 @@ FEW_MATRICES, SMALLEST_MATRIX = 4, 100_000  # bytes
 
 
 def _is_plain(array: Any) -> bool:
-    if not (type(array) is np.ndarray and array.dtype.kind in "biuf" and array.ndim > 0 and array.size > 0):
+    if not (frames.is_contiguous_numbers(array) and array.ndim > 0):
         return False
-    flags = array.flags
-    return flags.c_contiguous or (
-        flags.f_contiguous and flags.aligned and array.ndim == 2 and array.itemsize in (4, 8)
-    )
+    return array.flags.c_contiguous or (array.flags.aligned and array.ndim == 2 and array.itemsize in (4, 8))
 
 
 def _is_seed(random_state: Any) -> bool:
