@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix
 from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from sklearnex_uxl import accelerated, profile
+from sklearnex_uxl._backends.native.library import kernels
 from tests.comparison import assert_same, declined, eagerly, on, outcome
 
 
@@ -46,6 +47,15 @@ def test_a_seed_gives_stocks_parts_in_stocks_layout(rows, columns, order, dtype,
     for ours, stock in zip(parts[:2], expected[:2], strict=True):
         np.testing.assert_array_equal(ours, stock, strict=True)
         assert ours.flags.c_contiguous and stock.flags.c_contiguous
+
+
+@pytest.mark.parametrize(("seed", "shuffles"), [(0, 1), (None, 0)])
+def test_a_seed_reaches_the_shuffling_kernel(monkeypatch, seed, shuffles):
+    calls, shuffle = [], kernels().shuffle
+    monkeypatch.setattr(kernels(), "shuffle", lambda *arguments: calls.append(shuffle(*arguments)))
+    with on("native"):
+        train_test_split(np.arange(40.0), random_state=seed)
+    assert len(calls) == shuffles
 
 
 INDEXES = {
