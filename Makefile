@@ -27,7 +27,7 @@ test: install $(PEER)
 # The tests that every estimator shares, on each narrower build that this CPU runs.
 test-widths: WIDTHS :=
 test-widths: install
-	for width in $$($(BIN)/python -c 'from sklearnex_uxl._backends.native.library import widths; print(*widths()[1:])'); do \
+	for width in $$($(BIN)/python -c 'from sklearnex_uxl.backends.native.library import widths; print(*widths()[1:])'); do \
 		_SKLEARNEX_UXL_WIDTH=$$width $(PYTEST) tests/backends tests/estimators/test_every_estimator.py \
 			-k 'backends or (native and (float or fortran or weights))' || exit; \
 	done
@@ -35,6 +35,7 @@ test-widths: install
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python -m tests.lint_constants src benchmarks examples
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	PYTHONPATH=src $(BIN)/lint-imports

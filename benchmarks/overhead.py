@@ -14,11 +14,11 @@ from sklearn.svm import SVC
 from benchmarks.machine import restart_without_handicaps
 from sklearnex_uxl import accelerated, explain
 
-_TURNS = 40
+_TURNS = 150
 
 
 def _microseconds(model: Any, method: str, arguments: tuple[Any, ...]) -> tuple[float, float]:
-    """The best time of a call as stock and as patched. The two take turns, so noise falls on both."""
+    """Stock's time, and what the patch adds. They take short turns, since a machine's pace drifts."""
 
     def best() -> float:
         return 1e6 * min(timeit.repeat(lambda: getattr(model, method)(*arguments), number=1, repeat=30))
@@ -28,7 +28,7 @@ def _microseconds(model: Any, method: str, arguments: tuple[Any, ...]) -> tuple[
         stock.append(best())
         with accelerated():
             patched.append(best())
-    return min(stock), min(patched)
+    return float(np.median(stock)), float(np.median(np.subtract(patched, stock)))
 
 
 def main() -> None:
@@ -45,8 +45,8 @@ def main() -> None:
     for model, method, arguments in cases:
         if explain(model.fit(X, y), arguments[0], y, method).reason is None:
             raise SystemExit(f"{model}.{method} is not declined")
-        stock, patched = _microseconds(model, method, arguments)
-        print(f"| {type(model).__name__}.{method} | {stock:.0f} | {patched - stock:.1f} |")
+        stock, added = _microseconds(model, method, arguments)
+        print(f"| {type(model).__name__}.{method} | {stock:.0f} | {added:.1f} |")
 
 
 if __name__ == "__main__":

@@ -27,13 +27,15 @@ The limits use these peaks: {float32:.0f} GFLOP/s in float32 and {float64:.0f} i
 def _table(title: str, rows: list[Row]) -> str:
     ours, peer = mean(rows, "ours"), mean(rows, "peer")
     summary = f"Over these {len(rows)} steps: {ours:.1f} times stock, and {ours / peer:.1f} times the peer."
+    taken = ", ".join(row.step for row in rows if "onedal" in row.backend) or "none of them"
+    summary += f"\nBy default oneDAL takes {taken}."
     return "\n".join(
         ["", f"## {title}", "", summary, "", HEADER, *map(Row.markdown, rows), means_markdown(rows), ""]
     )
 
 
 def write(rows: list[Row], peaks: machine.Peaks, peer_python: str) -> None:
-    from sklearnex_uxl._backends.native.library import width
+    from sklearnex_uxl.backends.native.library import width
 
     hardware = f"{machine.cores()} cores of {machine.processor()}, with the {width()} kernels"
     asking = "from importlib.metadata import version; print(version('scikit-learn-intelex'))"

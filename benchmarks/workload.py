@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ class Workload(NamedTuple):
     `needs` counts a step's work, once the steps have run. A step without a count has no limit.
     """
 
-    steps: dict[str, Callable[[], Any]]
+    steps: Mapping[str, Callable[[], Any]]
     quality: Callable[[Any], float]
     needs: Callable[[str], Needs | None] = lambda step: None
 
@@ -30,13 +30,14 @@ class Sweep(NamedTuple):
     """An estimator to time at many sizes.
 
     `make` may instead return a function of X, whose method is ``__call__``. Then `subject` is the function
-    of scikit-learn's that it calls.
+    of scikit-learn's that it calls. `fixed` names the axes, such as ``classes``, that must stay as declared.
     """
 
     name: str
     make: Callable[[], Any]
     methods: tuple[str, ...]
     subject: Any = None
+    fixed: tuple[str, ...] = ()
 
 
 class Growth(NamedTuple):

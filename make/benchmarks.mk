@@ -1,5 +1,5 @@
-# See docs/speed.md. All but `results` take a choice, such as ONLY="-k kmeans -k pca".
-.PHONY: bench results sweep growth fashion-mnist
+# See docs/speed.md. `bench`, `sweep` and `growth` take a choice, such as ONLY="-k kmeans -k pca".
+.PHONY: bench results sweep growth bench-lightgbm fashion-mnist
 
 WITH_PEER := $(if $(PEER),--peer .peer/bin/python)
 
@@ -14,6 +14,10 @@ sweep: install $(PEER)
 
 growth: install
 	$(BIN)/python -m benchmarks.growth $(ONLY)
+
+bench-lightgbm: install
+	$(BIN)/python -m pip install -q lightgbm
+	$(BIN)/python -m benchmarks.beside_lightgbm
 
 fashion-mnist:
 	@dpkg -s dataset-fashion-mnist >/dev/null 2>&1 || \

@@ -1,5 +1,5 @@
 # scikit-learn's own tests, its other releases, and the support table. See docs/compatibility.md.
-.PHONY: test-upstream test-versions test-oldest docs
+.PHONY: test-upstream test-versions test-oldest fingerprints docs
 
 BACKEND ?= auto
 PAIRS ?= all
@@ -16,6 +16,11 @@ test-versions: .venv/ready
 
 test-oldest: .venv/ready
 	$(VERSIONS) --quick oldest -- $(WORKERS)
+
+# For every supported release, or for PAIRS="3.12:1.11.0". Each is kept only if the release's own tests pass.
+fingerprints: PAIRS := each
+fingerprints: .venv/ready
+	$(VERSIONS) --fingerprints $(PAIRS) -- $(WORKERS)
 
 docs: install
 	$(BIN)/python -m tests.docs.support

@@ -112,7 +112,7 @@ def _observed(action, case):
     results = []
     error, warned = outcome(lambda: results.append(action(*case)))
     # Later sentences quote figures, which rounding changes.
-    return error, {(kind, message.partition(". ")[0]) for kind, message in warned}, results
+    return error, {(kind, message.partition(". ")[0], file) for kind, message, file in warned}, results
 
 
 def assert_as_stock(action, cases, compare=assert_same, backend="auto"):
@@ -128,7 +128,7 @@ def assert_as_stock(action, cases, compare=assert_same, backend="auto"):
         try:
             assert our_error == error
             assert our_warned <= warned
-            assert all(" encountered in " in message for _, message in warned - our_warned)
+            assert all(" encountered in " in message for _, message, _ in warned - our_warned)
             if results:
                 compare(ours[0], results[0])
         except AssertionError as failure:

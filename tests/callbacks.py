@@ -1,6 +1,6 @@
 """What a callback derives from. In 1.9 any class with the right methods will do."""
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 
 if RELEASE >= (1, 10):
     from sklearn.callback import AutoPropagatedCallbackMixin, FitCallback

@@ -76,7 +76,7 @@ def assert_same_model(ours, stock, tolerance=1e-9, but=()):
 
 
 def outcome(action):
-    """The exception that `action` raises, if any, and its distinct warnings, each as a type and a message."""
+    """Any exception that `action` raises, and its distinct warnings, with the files that they name."""
     error = None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -84,4 +84,4 @@ def outcome(action):
             action()
         except Exception as raised:
             error = type(raised), str(raised)
-    return error, {(each.category, str(each.message)) for each in caught}
+    return error, {(each.category, str(each.message), each.filename) for each in caught}

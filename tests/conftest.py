@@ -8,7 +8,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.awkward", "tests.comparison")
+pytest.register_assert_rewrite("tests.awkward", "tests.comparison", "tests.tables")
 
 settings.register_profile(
     "seeded",
@@ -27,6 +27,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for variable in [name for name in os.environ if name.startswith("SKLEARNEX_UXL")]:
     del os.environ[variable]
+os.environ.pop("SKLEARNEX_VERBOSE", None)
+# The workers share the cores, so an idle thread of OpenMP's or OpenBLAS's must not spin.
+os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
+# A table that --tune has saved for this machine would change which backend takes a call.
+os.environ["XDG_CONFIG_HOME"] = os.path.join(os.path.dirname(__file__), "no-configuration")
 
 
 def _why_no_onedal():

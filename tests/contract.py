@@ -158,7 +158,7 @@ class Contract:
             failure.add_note(f"with {name} {description}")
             raise
         for key, values in outputs.items():
-            arguments[key][...] = values
+            arguments[key][... if isinstance(values, np.ndarray) else slice(None)] = values
 
 
 @contextlib.contextmanager

@@ -31,6 +31,30 @@ def points(kind, rows, columns, dtype=np.float64, seed=0):
     return KINDS[kind](np.random.default_rng(seed), (rows, columns)).astype(dtype)
 
 
+def _dummies(random, rows):
+    return np.hstack([np.eye(levels)[random.integers(0, levels, rows)] for levels in (2, 4, 5, 8)])
+
+
+TIED = {
+    "dummies": _dummies,
+    "bool": lambda random, rows: _dummies(random, rows) > 0,
+    "float32": lambda random, rows: _dummies(random, rows).astype(np.float32),
+    "counts": lambda random, rows: random.poisson(0.7, (rows, 17)),
+    "half_stars": lambda random, rows: random.integers(6, 10, (rows, 16)) / 2,
+    "tenths": lambda random, rows: random.integers(0, 4, (rows, 16)) / 10,
+    "grid": lambda random, rows: random.integers(0, 9, (rows, 3)) / 10,
+    "resampled": lambda random, rows: random.normal(size=(rows // 4, 20))[
+        random.integers(0, rows // 4, rows)
+    ],
+    "half_zeros": lambda random, rows: random.normal(size=(rows, 20)) * (random.random((rows, 1)) < 0.5),
+}
+
+
+def tied_rows(kind, rows, seed=0):
+    """Tables as people have them, where many rows are equally far apart."""
+    return TIED[kind](np.random.default_rng(seed), rows)
+
+
 def hard_points(columns, rows=(12, 400), dtypes=(np.float64, np.float32)):
     return st.builds(
         points,

@@ -89,7 +89,7 @@ def serve(engine: str, limit_mb: int, fits: list[str], paths: list[str]) -> None
     rows, warm = pd.read_parquet(paths[0]).iloc[:10_000], set()
     with on_loopback(WORKERS, memory_limit=limit_mb * 10**6) as client, client.as_current():
         # Imports and compilation are not timed.
-        module = "sklearnex_uxl._estimators.chunked" if engine == "ours" else "dask_ml"
+        module = "sklearnex_uxl.data.dask.input" if engine == "ours" else "dask_ml"
         client.run(lambda: importlib.import_module(module) and None)
         for name, size in (fit.split(":") for fit in fits):
             if name not in warm:

@@ -12,12 +12,15 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import is_classifier
 
+from benchmarks.sweep.axes import OWN, parameters_for
+from benchmarks.sweep.data import LEVELS, SENTINEL, labelled_rows
 from benchmarks.workload import sweeps
 
 LAYOUTS = ("C", "F", "frame", "sparse")
 _TRAINING_ROWS = 2_000  # of the model whose predictions are timed
 _PROBE_ROWS = 200  # on which two fitted models are compared
 _DENSITY = 0.05
+_CLASSES = 3
 _ANSWERS = ("decision_function", "predict_proba", "predict", "transform", "kneighbors")
 _RESULTS = ("negative_outlier_factor_", "kl_divergence_", "covariance_", "labels_")
 
@@ -30,42 +33,51 @@ class Cell(NamedTuple):
     dtype: str
     layout: str
     threads: str  # "one" or "all"
+    data: str = "normal"
+    classes: int = OWN
+    targets: int = OWN
+    neighbours: int = OWN
 
     @property
     def megabytes(self) -> float:
         """Of X."""
-        values = self.rows * self.columns * (_DENSITY if self.layout == "sparse" else 1)
+        density = 1 / LEVELS if self.data == "dummies" else _DENSITY
+        values = self.rows * self.columns * (density if self.layout == "sparse" else 1)
         return values * np.dtype(self.dtype).itemsize / 2**20
 
     def __str__(self) -> str:
         size = f"{self.rows:>7} x {self.columns:<4}"
-        return f"{f'{self.name}.{self.method}':46} {size} {self.dtype} {self.layout:6} {self.threads}"
+        counts = {"classes": self.classes, "targets": self.targets, "neighbours": self.neighbours}
+        problem = " ".join([self.data, *(f"{axis}={count}" for axis, count in counts.items() if count)])
+        variant = f"{self.dtype} {self.layout:6} {self.threads} {problem:37}"
+        return f"{f'{self.name}.{self.method}':46} {size} {variant}"
 
 
-@functools.lru_cache(maxsize=16)
-def _clusters(rows: int, columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Three overlapping normal clusters."""
-    centres = np.random.default_rng(0).normal(size=(3, columns)) * 2 / columns**0.5
-    labels = np.arange(rows) % 3
-    X = np.random.default_rng(seed).standard_normal((rows, columns))
-    for label, centre in enumerate(centres):
-        X[label::3] += centre
-    return X, labels
+def _targets(X: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Sums of the columns, in which a sentinel stands for a missing value."""
+    known = np.where(X[:, ::2] == SENTINEL, 0, X[:, ::2])
+    if count == OWN:
+        return known.sum(axis=1) + labels
+    return known @ np.random.default_rng(0).normal(size=(known.shape[1], count)) + labels[:, None]
 
 
 def _data(model: Any, cell: Cell, rows: int, seed: int) -> tuple[Any, np.ndarray]:
-    X, labels = _clusters(rows, cell.columns, seed)
+    X, labels = labelled_rows(cell.data, rows, cell.columns, cell.classes or _CLASSES, seed)
     X = X.astype(cell.dtype, order="C" if cell.layout in ("C", "sparse") else "F")
-    if cell.layout == "sparse":
-        X *= np.random.default_rng(seed).random(X.shape, np.float32) < max(_DENSITY, 1 / cell.columns)
-    y = labels if hasattr(model, "fit") and is_classifier(model) else X[:, ::2].sum(axis=1) + labels
+    if cell.layout == "sparse" and cell.data != "dummies":
+        # A row's own values choose those that stay, so that duplicates remain duplicates.
+        X *= np.abs(X) * 1_000 % 1 < max(_DENSITY, 1 / cell.columns)
+    y = labels if hasattr(model, "fit") and is_classifier(model) else _targets(X, labels, cell.targets)
     if cell.layout == "frame":
         return pd.DataFrame(X, columns=[f"x{index}" for index in range(cell.columns)], copy=False), y
     return sparse.csr_array(X) if cell.layout == "sparse" else X, y
 
 
-def _make(name: str) -> Any:
-    model = next(sweep for sweep in sweeps() if sweep.name == name).make()
+def _make(cell: Cell) -> Any:
+    model = next(sweep for sweep in sweeps() if sweep.name == cell.name).make()
+    for axis, count in (("classes", cell.classes), ("neighbours", cell.neighbours)):
+        if count != OWN:
+            model.set_params(**parameters_for(model, axis, count))
     if hasattr(model, "random_state"):
         model.random_state = 0
     return model
@@ -73,7 +85,7 @@ def _make(name: str) -> Any:
 
 @functools.lru_cache(maxsize=1)
 def _trained(cell: Cell, training: Callable[[], AbstractContextManager[Any]]) -> Any:
-    model = _make(cell.name)
+    model = _make(cell)
     with training():
         return model.fit(*_data(model, cell, _TRAINING_ROWS, seed=1))
 
@@ -89,10 +101,10 @@ def is_the_peers(cell: Cell) -> bool:
 def call_of(cell: Cell, training: Callable[[], AbstractContextManager[Any]]) -> Callable[[], Any]:
     """A model that only predicts is fitted here, in the context that `training` makes."""
     if cell.method == "__call__":
-        function = _make(cell.name)
+        function = _make(cell)
         return functools.partial(function, _data(function, cell, cell.rows, seed=2)[0])
     if "fit" in cell.method:
-        model = _make(cell.name)
+        model = _make(cell)
         return functools.partial(getattr(model, cell.method), *_data(model, cell, cell.rows, seed=1))
     model = _trained(cell._replace(method="", rows=0), training)
     X = _data(model, cell, cell.rows, seed=2)[0]

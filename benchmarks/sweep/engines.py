@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -18,12 +19,13 @@ def _one_cpu() -> None:
 
 
 class Engines:
-    def __init__(self, pythons: dict[str, str]) -> None:
+    def __init__(self, pythons: dict[str, str], patience: float) -> None:
         self.pythons = pythons
+        self._patience = patience  # in seconds
         self._processes: dict[tuple[str, str], Any] = {}
 
     def ask(self, engine: str, cell: Cell, *, answer: bool = False, **settings: str) -> dict[str, Any]:
-        """The cell's ``seconds`` and ``backend``, or its ``answer``, or else an ``error``."""
+        """The cell's ``seconds`` and ``backend``, its ``answer``, or an ``error`` that may be ``late``."""
         key = engine, cell.threads
         if key not in self._processes:
             self._processes[key] = subprocess.Popen(
@@ -37,6 +39,10 @@ class Engines:
         process = self._processes[key]
         process.send_signal(signal.SIGCONT)
         print(json.dumps([cell, answer, settings]), file=process.stdin, flush=True)
+        if not select.select([process.stdout], [], [], self._patience)[0]:
+            self._processes.pop(key).kill()
+            process.communicate()
+            return {"error": f"no answer in {self._patience:.0f} s", "late": True}
         if not (line := process.stdout.readline()):
             return {"error": f"the process ended with status {self._processes.pop(key).wait()}"}
         # Its idle threads would spin through the next engine's turn.

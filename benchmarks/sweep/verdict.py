@@ -54,7 +54,8 @@ def _side_by_side(engines: Engines, cell: Cell) -> dict[str, float]:
 def judge(engines: Engines, cell: Cell) -> Verdict | None:
     """``None`` if stock refuses the cell, as it does sparse input or fewer rows than clusters."""
     if "error" in (stock := engines.ask("stock", cell)):
-        return None
+        # Stock's solvers take minutes over some unscaled data.
+        return Verdict({"stock": np.inf}, "", "", f"stock gave {stock['error']}") if "late" in stock else None
     seconds = {"stock": stock["seconds"]}
     if "error" in (ours := engines.ask("ours", cell)):
         return Verdict(seconds, "", "ERROR", ours["error"])

@@ -54,7 +54,7 @@ WORKLOADS = {
 
 SWEEPS = [
     Sweep("LogisticRegression", LogisticRegression, ("fit", "predict", "predict_proba")),
-    Sweep("LogisticRegression.binary", _Binary, ("fit", "predict")),
+    Sweep("LogisticRegression.binary", _Binary, ("fit", "predict"), fixed=("classes",)),
     Sweep("LogisticRegression.newton", lambda: LogisticRegression(solver="newton-cg"), ("fit",)),
     Sweep("LogisticRegressionCV", LogisticRegressionCV, ("fit",)),
 ]

@@ -83,10 +83,10 @@ WORKLOADS = {
 }
 
 SWEEPS = [
-    Sweep("NearestNeighbors", NearestNeighbors, ("fit", "kneighbors", "radius_neighbors")),
+    Sweep("NearestNeighbors", NearestNeighbors, ("fit", "kneighbors")),
+    Sweep("NearestNeighbors(radius)", NearestNeighbors, ("radius_neighbors",), fixed=("neighbours",)),
     Sweep("NearestNeighbors(cosine)", lambda: NearestNeighbors(metric="cosine"), ("kneighbors",)),
     Sweep("NearestNeighbors(ball_tree)", lambda: NearestNeighbors(algorithm="ball_tree"), ("kneighbors",)),
-    Sweep("NearestNeighbors(200)", lambda: NearestNeighbors(n_neighbors=200), ("kneighbors",)),
     Sweep("KNeighborsClassifier(p=1)", lambda: KNeighborsClassifier(p=1), ("predict",)),
     Sweep("KNeighborsClassifier", KNeighborsClassifier, ("fit", "predict")),
     Sweep("KNeighborsRegressor", KNeighborsRegressor, ("predict",)),

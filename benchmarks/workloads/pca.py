@@ -13,6 +13,8 @@ def _variance(model: Any) -> float:
 WORKLOADS = {
     "pca_fashion": lambda: unsupervised(PCA(50), fashion(60_000)[0], _variance, "transform"),
     "pca_tall": lambda: unsupervised(PCA(10), regression(1_000_000, 50)[0], _variance, "transform"),
+    "pca_wide": lambda: unsupervised(PCA(), fashion(2_000)[0], _variance),
+    "pca_wide_double": lambda: unsupervised(PCA(), regression(3_000, 1_200)[0], _variance),
     "pca_full": lambda: unsupervised(PCA(svd_solver="full"), regression(200_000, 100)[0], _variance),
 }
 

@@ -26,6 +26,8 @@ WORKLOADS = {
     "svc_fashion": lambda: supervised(SVC(), *fashion(10_000), 2_000),
     "svc_probability": _probabilities,
     "svr_flights": lambda: supervised(SVR(C=10), *flights(25_000, scaled=True), 5_000),
+    "svr_wide": lambda: supervised(SVR(), *fashion(5_000), 1_000),
+    "svc_linear": lambda: supervised(SVC(kernel="linear", C=0.1), *fashion(7_000), 1_000),
     "nusvc_fashion": lambda: supervised(NuSVC(nu=0.2), *fashion(5_000), 1_000),
     "nusvr_flights": lambda: supervised(NuSVR(C=10), *flights(12_000, scaled=True), 2_000),
     "svm_sparse": lambda: supervised(SVC(), *_word_counts(), 1_000),
@@ -33,6 +35,7 @@ WORKLOADS = {
 
 SWEEPS = [
     Sweep("SVC", SVC, ("fit", "predict")),
+    Sweep("SVC(probability)", lambda: SVC(probability=True), ("fit", "predict_proba")),
     Sweep("SVC(linear)", lambda: SVC(kernel="linear", C=0.1), ("fit", "predict")),
     Sweep("SVR", SVR, ("fit", "predict")),
     Sweep("NuSVC", NuSVC, ("fit",)),

@@ -13,7 +13,7 @@ if(NOT SKLEARNEX_UXL_WIDTHS)
   set(SKLEARNEX_UXL_WIDTHS ${default_widths})
 endif()
 
-set(destination sklearnex_uxl/_backends/native)
+set(destination sklearnex_uxl/backends/native)
 nanobind_add_module(_cpu STABLE_ABI NB_STATIC cpu.cpp)
 install(TARGETS _cpu LIBRARY DESTINATION ${destination})
 

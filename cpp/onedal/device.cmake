@@ -25,8 +25,8 @@ function(add_device_module)
     set(abi STABLE_ABI)
   endif()
   nanobind_add_module(_device NB_STATIC ${abi} NB_DOMAIN onedal_device
-    module.cpp kmeans.cpp logistic.cpp neighbours.cpp statistics.cpp svm.cpp
-    device/dbscan.cpp device/finiteness.cpp device/memory.cpp)
+    module.cpp kernel_matrix.cpp kmeans.cpp neighbours.cpp statistics.cpp
+    device/dbscan.cpp device/finiteness.cpp device/logistic.cpp device/memory.cpp device/svm.cpp)
   foreach(property LINK_OPTIONS INSTALL_RPATH BUILD_WITH_INSTALL_RPATH)
     get_target_property(value _host ${property})
     set_target_properties(_device PROPERTIES ${property} "${value}")

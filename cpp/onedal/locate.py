@@ -28,13 +28,13 @@ class OneDAL(NamedTuple):
     libraries: list[Path]
 
 
-def holding(member: str, folders: Iterable[Path]) -> list[Path]:
+def folders_with(member: str, folders: Iterable[Path]) -> list[Path]:
     return [folder for folder in folders if (folder / member).is_file()]
 
 
 def release(include: list[Path]) -> tuple[int, ...]:
     member = "services/library_version_info.h"
-    text = "".join((folder / member).read_text() for folder in holding(member, include)[:1])
+    text = "".join((folder / member).read_text() for folder in folders_with(member, include)[:1])
     return tuple(map(int, re.findall(r"#define\s+__INTEL_DAAL(?:_MINOR)?__\s+(\d+)", text)))
 
 
@@ -46,12 +46,12 @@ def runs_on(library: Path, processor: str) -> bool:
 
 def examine(header_folders: list[Path], library_folders: list[Path], processor: str) -> OneDAL:
     include = [each for folder in header_folders for each in (folder, folder / "dal") if each.is_dir()]
-    if not holding("oneapi/dal.hpp", include):
+    if not folders_with("oneapi/dal.hpp", include):
         raise Unusable("it has no include/oneapi/dal.hpp")
     if (found := release(include)) < OLDEST:
         names = (".".join(map(str, each)) or "unknown" for each in (found, OLDEST))
         raise Unusable("its release is {}, and {} or later is needed".format(*names))
-    for folder in holding(f"libonedal{SUFFIX}", library_folders):
+    for folder in folders_with(f"libonedal{SUFFIX}", library_folders):
         if runs_on(folder / f"libonedal{SUFFIX}", processor):
             # A build may have put the parameters into libonedal.
             names = ("onedal", "onedal_parameters", "onedal_core", "onedal_thread")
@@ -67,7 +67,7 @@ def under(prefix: Path, processor: str) -> tuple[OneDAL, list[object]]:
     found = examine([prefix / "include"], [prefix / folder for folder in LIBRARY_FOLDERS], processor)
     tbb_roots = [prefix, prefix.parent.parent / "tbb/latest"]  # the second is a release's own layout
     tbb_roots[:0] = [Path(root).resolve()] if (root := os.environ.get("TBBROOT")) else []
-    tbb = holding("libtbb.so.12", (root / folder for root in tbb_roots for folder in LIBRARY_FOLDERS))
+    tbb = folders_with("libtbb.so.12", (root / folder for root in tbb_roots for folder in LIBRARY_FOLDERS))
     return found, [*dict.fromkeys([found.libraries[0].parent, *tbb[:1]]), *BESIDE_THE_PACKAGE]
 
 

@@ -39,7 +39,8 @@ class Gate {
     changed_.wait(lock, [&] { return waiting_ == 0; });
     if (threads != threads_) {
       drain(lock);
-      daal::services::Environment::getInstance()->setNumberOfThreads(threads_ = threads);
+      if (threads_ == 0) usual_ = int(environment().getNumberOfThreads());
+      environment().setNumberOfThreads(threads_ = threads);
     }
     ++running_;
   }
@@ -47,14 +48,30 @@ class Gate {
   void leave() {
     std::lock_guard lock(mutex_);
     --running_;
+    restore();
     asleep_at_ = std::chrono::steady_clock::now() + kWindDown;
     changed_.notify_all();
+  }
+
+  // Opens or closes a series of calls, between which the count stays: each change wakes TBB's workers.
+  void series(bool opens) {
+    std::lock_guard lock(mutex_);
+    series_ = std::max(0, series_ + (opens ? 1 : -1));  // a forked child has only the end of one
+    restore();
   }
 
  private:
   // After a call TBB's workers go on taking its locks for about a millisecond, and longer on a busy
   // machine. Nothing says when they sleep. Without this wait, one child in a hundred hung.
   static constexpr std::chrono::milliseconds kWindDown{50};
+
+  static daal::services::Environment& environment() { return *daal::services::Environment::getInstance(); }
+
+  // The count is also TBB's limit for the whole process, which other libraries' calls must not inherit.
+  void restore() {
+    if (running_ == 0 && series_ == 0 && threads_ < usual_)
+      environment().setNumberOfThreads(threads_ = usual_);
+  }
 
   void drain(std::unique_lock<std::mutex>& lock) {
     ++waiting_;
@@ -72,7 +89,7 @@ class Gate {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  int running_ = 0, waiting_ = 0, threads_ = 0;
+  int running_ = 0, waiting_ = 0, series_ = 0, threads_ = 0, usual_ = 0;
   std::chrono::steady_clock::time_point asleep_at_;
 };
 
@@ -80,12 +97,14 @@ class Gate {
 struct GateAccess {
   void (*enter)(int threads);
   void (*leave)();
+  void (*series)(bool opens);
 };
 const GateAccess* gate;
 
 void find_gate() {
   static const GateAccess own{[](int threads) { Gate::instance().enter(threads); },
-                              [] { Gate::instance().leave(); }};
+                              [] { Gate::instance().leave(); },
+                              [](bool opens) { Gate::instance().series(opens); }};
   const nb::object package = nb::module_::import_("onedal_bindings");
   if (!nb::hasattr(package, "_gate")) {
     Gate::instance();
@@ -152,6 +171,7 @@ Computing::~Computing() {
 
 EXPANDED_MODULE(BINDINGS_MODULE, module) {
   using namespace bindings;
+  nb::set_leak_warnings(false);  // a daemon thread may be in a call at exit
   find_gate();
   nb::object error = nb::module_::import_("onedal_bindings._errors").attr("OneDALError");
   nb::register_exception_translator(translate, error.release().ptr());
@@ -167,6 +187,7 @@ EXPANDED_MODULE(BINDINGS_MODULE, module) {
     const daal::services::LibraryVersionInfo info;
     return nb::make_tuple(info.majorVersion, info.minorVersion, info.updateVersion);
   });
+  module.def("series", [](bool opens) { gate->series(opens); });
   module.def("instruction_set", instruction_set);
   for (auto define : registered()) define(module);
 }

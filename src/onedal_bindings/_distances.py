@@ -10,27 +10,19 @@ from onedal_bindings._arguments import Floats, largest_square, matrix
 from onedal_bindings._library import extension, target
 
 
-def _distances(kernel: Callable[..., None], X: Floats, Y: Floats, threads: int | None) -> Floats:
-    X = matrix("X", X)
-    Y = matrix("Y", Y, like=X)
+def _distances(kernel: Callable[..., None], X: Floats, threads: int | None) -> Floats:
+    X = np.ascontiguousarray(matrix("X", X))
     largest_square("X", X)
-    largest_square("Y", Y)
-    out = np.empty((len(X), len(Y)), X.dtype)
-    kernel(target(threads), X, Y, out)
+    out = np.empty((len(X), len(X)), X.dtype)
+    kernel(target(threads), X, out)
     return out
 
 
-def cosine_distances(X: Floats, Y: Floats, *, threads: int | None = None) -> Floats:
-    """One less the cosine between each row of X and each row of Y, in the dtype of X.
-
-    Both must be finite. The distances from a row of zeros are not defined.
-    """
-    return _distances(extension().cosine_distances, X, Y, threads)
+def cosine_distances(X: Floats, *, threads: int | None = None) -> Floats:
+    """One less the cosine between each two rows of the finite X. That of a row of zeros is not defined."""
+    return _distances(extension().cosine_distances, X, threads)
 
 
-def correlation_distances(X: Floats, Y: Floats, *, threads: int | None = None) -> Floats:
-    """One less the correlation between each row of X and each row of Y, in the dtype of X.
-
-    Both must be finite. The distances from a constant row are not defined.
-    """
-    return _distances(extension().correlation_distances, X, Y, threads)
+def correlation_distances(X: Floats, *, threads: int | None = None) -> Floats:
+    """One less the correlation between each two rows of the finite X. A constant row's is not defined."""
+    return _distances(extension().correlation_distances, X, threads)

@@ -14,20 +14,24 @@ class Target:
 class Kernel:
     def __init__(self, kind: int, gamma: float, coef0: float, degree: int, /) -> None: ...
 
-class ForestSettings:
+class Csr:
+    def __init__(
+        self, values: _Floats, indices: NDArray[np.int64], starts: NDArray[np.int64], columns: int, /
+    ) -> None: ...
+
+class Solver:
     def __init__(
         self,
-        classes: int,
-        trees: int,
-        features: int,
-        max_depth: int,
-        min_split: int,
-        min_leaf: int,
-        bootstrap: bool,
-        seed: int,
+        regresses: bool,
+        nu: float,
+        epsilon: float,
+        tolerance: float,
+        max_rounds: int,
+        cache_megabytes: float,
         /,
     ) -> None: ...
 
+def series(opens: bool, /) -> None: ...
 def version() -> tuple[int, int, int]: ...
 def instruction_set() -> str: ...
 def covariance(
@@ -36,14 +40,10 @@ def covariance(
 def column_statistics(
     target: Target, X: _Floats, means: _Floats, scatter: _Floats, lowest: _Floats, highest: _Floats, /
 ) -> None: ...
-def forest_train(target: Target, X: _Floats, y: _Floats, settings: ForestSettings, /) -> bytes: ...
 def kmeans_assign(target: Target, X: _Floats, centres: _Floats, labels: _Integers, /) -> None: ...
 def linear_predict(target: Target, X: _Floats, packed: _Floats, out: _Floats, /) -> None: ...
-def log_loss(
-    target: Target, X: _Floats, labels: _Integers, parameters: _Floats, value: _Floats, gradient: _Floats, /
-) -> None: ...
-def cosine_distances(target: Target, X: _Floats, Y: _Floats, out: _Floats, /) -> None: ...
-def correlation_distances(target: Target, X: _Floats, Y: _Floats, out: _Floats, /) -> None: ...
+def cosine_distances(target: Target, X: _Floats, out: _Floats, /) -> None: ...
+def correlation_distances(target: Target, X: _Floats, out: _Floats, /) -> None: ...
 def mixture_step(
     target: Target, X: _Floats, weights: _Floats, means: _Floats, covariances: _Floats, /
 ) -> float: ...
@@ -51,18 +51,30 @@ def nearest_neighbours(
     target: Target, X: _Floats, queries: _Floats, distances: _Floats, indices: _Integers, /
 ) -> None: ...
 def kernel_matrix(target: Target, X: _Floats, Y: _Floats, kernel: Kernel, out: _Floats, /) -> None: ...
-def svc_train(
+def normal_equations(target: Target, X: _Floats, Y: _Floats, gram: _Floats, products: _Floats, /) -> None: ...
+def cross_entropy(
+    target: Target, X: _Floats, labels: _Floats, parameters: _Floats, gradient: _Floats, /
+) -> float: ...
+def svm_train(
     target: Target,
-    X: _Floats,
-    labels: _Floats,
-    weights: _Floats,
+    X: _Floats | Csr,
+    y: _Floats,
+    bounds: _Floats,
     kernel: Kernel,
-    tolerance: float,
-    max_rounds: int,
-    cache_megabytes: float,
+    solver: Solver,
     support: _Integers,
     coefficients: _Floats,
     bias: _Floats,
     rounds: _Integers,
     /,
 ) -> int: ...
+def svm_decide(
+    target: Target,
+    X: _Floats | Csr,
+    vectors: _Floats | Csr,
+    coefficients: _Floats,
+    bias: _Floats,
+    kernel: Kernel,
+    out: _Floats,
+    /,
+) -> None: ...

@@ -10,6 +10,8 @@ import operator
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from onedal_bindings._errors import OneDALUnavailable
@@ -26,6 +28,10 @@ _LIBRARIES = [
     ("daal", "libonedal_thread", os.RTLD_GLOBAL),
     ("daal", "libonedal_core", os.RTLD_GLOBAL),
 ]
+
+
+_PRECISION = "ONEDAL_FLOAT32_MATMUL_PRECISION"
+_precision_at_load: list[str] = []
 
 
 def _preload(module: str) -> None:
@@ -66,6 +72,7 @@ def _has_sve() -> bool:
 
 
 def _load(module: str) -> None:
+    _precision_at_load.append(os.environ.get(_PRECISION, ""))
     try:
         importlib.import_module(_EXTENSION)
     except ImportError as error:
@@ -109,6 +116,21 @@ def extension() -> Any:
     if reason := _failure():
         raise OneDALUnavailable(reason)
     return importlib.import_module(_EXTENSION)
+
+
+@contextmanager
+def series() -> Iterator[None]:
+    """Keep oneDAL's thread count between the calls of a block. Otherwise each call puts it back."""
+    extension().series(True)
+    try:
+        yield
+    finally:
+        extension().series(False)
+
+
+def may_use_bfloat16() -> bool:
+    """Whether `nearest_neighbours` may round float32 rows to bfloat16, as a variable lets it on AMX."""
+    return any("BF16" in each.upper() for each in (*_precision_at_load, os.environ.get(_PRECISION, "")))
 
 
 def version() -> tuple[int, int, int]:

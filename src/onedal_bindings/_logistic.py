@@ -1,4 +1,4 @@
-"""The binary logistic loss."""
+"""The multinomial logistic loss."""
 
 from __future__ import annotations
 
@@ -16,24 +16,28 @@ class LogLoss(NamedTuple):
     gradient: Floats  # by the coefficients, and then by the intercept
 
 
-def log_loss(
-    X: Floats, labels: NDArray[Any], coefficients: Floats, intercept: float, *, threads: int | None = None
+def cross_entropy(
+    X: Floats, labels: NDArray[Any], coefficients: Floats, intercepts: Floats, *, threads: int | None = None
 ) -> LogLoss:
-    """The mean log-loss of the scores ``X @ coefficients + intercept`` for labels of 0 and 1.
+    """The mean log-loss of the softmax of ``X @ coefficients.T + intercepts``, for labels from 0.
 
-    The value is taken from rounded probabilities, so it is inexact where a row's score is far on the
-    wrong side. NaN and infinity in X spread to the gradient.
+    The gradient has a row for each class. In the value, a row's loss is cut off at about 75 in float32, and
+    650 in float64. NaN and infinity in X spread to the gradient.
     """
-    X = matrix("X", X)
-    classes = column("labels", labels, len(X), np.dtype(np.float64))
-    if not ((classes == 0) | (classes == 1)).all():
-        raise ValueError("labels must be 0 or 1")
-    parameters = np.vstack(
-        [
-            column("intercept", np.array([intercept]), 1, X.dtype),
-            column("coefficients", coefficients, X.shape[1], X.dtype),
-        ]
+    X = np.ascontiguousarray(matrix("X", X))
+    coefficients, classes = (
+        matrix("coefficients", coefficients, like=X),
+        column("labels", labels, len(X), X.dtype),
     )
-    value, gradient = np.empty((1, 1), X.dtype), np.empty_like(parameters)
-    extension().log_loss(target(threads), X, classes.astype(np.int32), parameters, value, gradient)
-    return LogLoss(float(value[0, 0]), np.roll(gradient[:, 0], -1))
+    count = len(coefficients)
+    if count < 2 or classes.min() < 0 or classes.max() >= count or (classes != np.rint(classes)).any():
+        raise ValueError("labels must be whole numbers below the number of classes, which must be 2 or more")
+    parameters = np.ascontiguousarray(
+        np.hstack([column("intercepts", intercepts, count, X.dtype), coefficients])
+    )
+    if count == 2:  # oneDAL wants three classes, so it gets one that no row can have
+        parameters = np.vstack([parameters, parameters[:1]])
+        parameters[2, 0] -= 1e3 + abs(parameters[2, 0]) / 1024
+    gradient = np.empty_like(parameters)
+    value = extension().cross_entropy(target(threads), X, classes, parameters, gradient)
+    return LogLoss(value, np.roll(gradient[:count], -1, axis=1))

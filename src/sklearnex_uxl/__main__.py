@@ -5,7 +5,7 @@ import sys
 if __name__ == "__main__":
     # `-m` puts the working folder first, where a user's logging.py or json.py would break our imports.
     working_folder = [] if sys.flags.safe_path else [sys.path.pop(0)]
-    from sklearnex_uxl._plugin.command_line import main
+    from sklearnex_uxl.plugin.command_line import main
 
     sys.path[:0] = working_folder
     main()

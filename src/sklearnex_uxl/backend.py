@@ -4,7 +4,7 @@ The operations that it may serve are ``"moments"`` and ``"project"``, on NumPy a
 Any other name that :meth:`Backend.kernel` is asked for is private, and may change in any release.
 """
 
-from sklearnex_uxl._operations.contract import Backend, Declined, Kernel, NotFinite, Task, thread_budget
-from sklearnex_uxl._operations.moments import Moments
+from sklearnex_uxl.operations.contract import Backend, Declined, Kernel, NotFinite, Task, thread_budget
+from sklearnex_uxl.operations.moments import Moments
 
 __all__ = ["Backend", "Declined", "Kernel", "Moments", "NotFinite", "Task", "thread_budget"]

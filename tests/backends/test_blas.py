@@ -23,12 +23,12 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearnex_uxl import accelerated, profile
-from sklearnex_uxl._backends.blas import blocks
-from sklearnex_uxl._backends.native import library
-from sklearnex_uxl._dispatch import registry
-from sklearnex_uxl._operations.contract import NotFinite
-from sklearnex_uxl._operations.kmeans import nearest_centres
-from sklearnex_uxl._operations.moments import column_moments, moments, project
+from sklearnex_uxl.backends import installation
+from sklearnex_uxl.backends.blas import blocks
+from sklearnex_uxl.dispatch import registry
+from sklearnex_uxl.operations.contract import NotFinite
+from sklearnex_uxl.operations.kmeans import nearest_centres
+from sklearnex_uxl.operations.moments import column_moments, moments, project
 from tests import samples
 from tests.backends.operating import operating
 from tests.comparison import assert_same, assert_same_model, eagerly, on, outcome
@@ -49,7 +49,7 @@ every_entry = pytest.mark.parametrize("entry", SERVED, ids=lambda entry: entry.n
 def _pure_python():
     """Blocks are small too, so that the samples take several."""
     with (
-        mock.patch.object(library, "is_left_out", return_value=True),
+        mock.patch.object(installation, "is_pure_python", return_value=True),
         mock.patch.object(blocks, "spans", functools.partial(_short_spans, blocks.spans)),
         loopback.installed(onedal=loopback.Broken),
     ):
@@ -93,7 +93,7 @@ def test_by_default_it_takes_only_what_it_does_faster_than_stock():
 
 
 def test_a_compiled_install_uses_it_only_by_name():
-    with mock.patch.object(library, "is_left_out", return_value=False), loopback.installed():
+    with mock.patch.object(installation, "is_pure_python", return_value=False), loopback.installed():
         assert "blas" not in registry.serving("cpu")
         with on("blas"):
             Ridge().fit(*samples.blobs())

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from sklearnex_uxl._operations.kmeans import lloyd, nearest_centres, own_squares
+from sklearnex_uxl.operations.kmeans import lloyd, nearest_centres, squared_distance_to_centre
 from tests.backends.operating import operating
 from tests.samples import blobs
 
@@ -44,6 +44,25 @@ def test_wide_rows_that_float32_leaves_in_doubt_are_settled_exactly(order, clust
     squares = cdist(X, centres, "sqeuclidean")
     with operating("native"):
         labels = nearest_centres(X, centres)
-        own = own_squares(X, np.zeros(1500, "f4"), centres, labels)
+        own = squared_distance_to_centre(X, np.zeros(1500, "f4"), centres, labels)
     np.testing.assert_array_equal(labels, squares.argmin(axis=1))
     np.testing.assert_allclose(own, squares.min(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("rows", [1, 4, 600])
+@pytest.mark.parametrize(
+    ("dtype", "sentinel"), [(np.float32, -9999), (np.float32, 1e9), (np.float64, -999_999_999)]
+)
+def test_labels_stay_exact_beside_a_sentinel(rows, dtype, sentinel):
+    random = np.random.default_rng(0)
+    X, centres = (random.normal(size=(count, 60)) for count in (rows, 200))
+    X[::3, 0] = centres[::3, 0] = sentinel
+    centres[1, 0] = sentinel / 3  # a cluster of both kinds, which the dtype cannot hold
+    X = X.astype(dtype)
+    with operating("native"):
+        run = lloyd(X, None, X.mean(axis=0).round())
+        for moved in (centres, centres + 0.01, centres + 0.1):
+            run.step(moved - X.mean(axis=0).round())
+            expected = cdist(X, moved, "sqeuclidean").argmin(axis=1)
+            np.testing.assert_array_equal(run.labels, expected)
+            np.testing.assert_array_equal(nearest_centres(X, moved), expected)

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, special
 
-from sklearnex_uxl._backends.native import logistic as native
-from sklearnex_uxl._backends.native.library import kernels
-from sklearnex_uxl._operations.contract import CURRENT_CALL, NotFinite
+from sklearnex_uxl.backends.native import logistic as native
+from sklearnex_uxl.backends.native.library import kernels
+from sklearnex_uxl.operations.contract import CURRENT_CALL, NotFinite
 from tests.comparison import assert_same
 
 

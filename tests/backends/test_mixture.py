@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sklearnex_uxl._backends.native import mixture
-from sklearnex_uxl._backends.native.library import kernels
-from sklearnex_uxl._operations.mixture import Gaussians
+from sklearnex_uxl.backends.native import mixture
+from sklearnex_uxl.backends.native.library import kernels
+from sklearnex_uxl.operations.mixture import Gaussians
 from tests import samples
 from tests.comparison import assert_same
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearnex_uxl._operations.contract import Declined, NotFinite
-from sklearnex_uxl._operations.moments import ColumnMoments, Moments, column_moments, moments, project
+from sklearnex_uxl.operations.contract import Declined, NotFinite
+from sklearnex_uxl.operations.moments import ColumnMoments, Moments, column_moments, moments, project
 from tests.backends.operating import operating
 from tests.comparison import both_backends
 from tests.samples import blobs, targets, weights

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sklearnex_uxl._backends.native.library import kernels
+from sklearnex_uxl.backends.native.library import kernels
 from tests.points import points
 
 DAMAGE = {
@@ -22,7 +22,9 @@ def test_a_damaged_tree_is_refused(damage):
     kernels().kd_tree(X, order, bounds, 2)
     tree = X, *DAMAGE[damage](order, bounds), 2.0
     with pytest.raises(ValueError):
-        kernels().tree_nearest(*tree, X, np.empty((100, 2)), np.empty((100, 2), np.int64), 2)
+        kernels().tree_nearest(
+            *tree, X, np.empty((100, 2)), np.empty((100, 2), np.int64), np.empty(100, bool), 2
+        )
     with pytest.raises(ValueError):
         kernels().tree_within(*tree, X, 1.0, False, True, False, 2)
     with pytest.raises(ValueError):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from sklearnex_uxl._backends.native import sparse_products
-from sklearnex_uxl._operations.contract import Declined
+from sklearnex_uxl.backends.native import sparse_products
+from sklearnex_uxl.operations.contract import Declined
 from tests.comparison import assert_same
 
 pytestmark = pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])

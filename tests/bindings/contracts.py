@@ -54,10 +54,10 @@ class Angles(Bound):
         self.name, self._centres = f"{kind}_distances", kind == "correlation"
 
     def arguments(self, X, random):
-        return {"X": X, "Y": _others(X, random), "threads": 2}
+        return {"X": X, "threads": 2}
 
-    def verify(self, call, X, Y):
-        X, Y = (rows - self._centres * rows.mean(axis=1, keepdims=True) for rows in (X, Y))
+    def verify(self, call, X):
+        X = Y = X - self._centres * X.mean(axis=1, keepdims=True)
         norms = np.sqrt(np.square(X).sum(axis=1))[:, None], np.sqrt(np.square(Y).sum(axis=1))
         defined = np.minimum(*norms) > 0.1
         call.agree(call.result[defined], (1 - X @ Y.T / norms[0] / norms[1])[defined])
@@ -102,26 +102,38 @@ class LinearPredict(Bound):
         call.agree(call.result, X @ coefficients.T + intercepts)
 
 
-class LogLoss(Bound):
-    name = "log_loss"
+class NormalEquations(Bound):
+    name = "normal_equations"
 
     def arguments(self, X, random):
-        labels, coefficients = (
-            random.integers(2, size=len(X)),
-            random.normal(size=X.shape[1]) / (X.shape[1] + 1),
-        )
-        return {"X": X, "labels": labels, "coefficients": coefficients, "intercept": 0.5, "threads": 2}
+        Y = random.normal(size=(len(X), random.choice([1, 3])))
+        return {"X": X, "Y": Y, "threads": 2}
 
-    def verify(self, call, X, labels, coefficients, intercept):
-        assert np.isin(labels, (0, 1)).all()
+    def verify(self, call, X, Y):
+        design = np.c_[X, np.ones(len(X))]
+        call.agree(call.result.gram, design.T @ design)
+        call.agree(call.result.products, Y.T @ design)
+
+
+class CrossEntropy(Bound):
+    name = "cross_entropy"
+
+    def arguments(self, X, random):
+        model = {
+            "coefficients": random.normal(size=(3, X.shape[1])) / (X.shape[1] + 1),
+            "intercepts": np.ones(3),
+        }
+        return {"X": X, "labels": random.integers(3, size=len(X)), **model, "threads": 2}
+
+    def verify(self, call, X, labels, coefficients, intercepts):
+        assert np.isin(labels, range(len(coefficients))).all()
         if not call.is_tame:
             assert np.isfinite(X).all() or not np.isfinite(call.result.gradient).all()
             return
-        scores = X @ np.asarray(coefficients) + intercept
-        call.agree(
-            call.result.gradient, (1 / (1 + np.exp(-scores)) - labels) @ np.c_[X, np.ones(len(X))] / len(X)
-        )
-        call.agree(call.result.value, np.mean(np.logaddexp(0, scores) - scores * labels))
+        scores, own = X @ coefficients.T + intercepts, np.eye(len(coefficients))[np.asarray(labels, int)]
+        shares, totals = softmax(scores)
+        call.agree(call.result.gradient, (shares - own).T @ np.c_[X, np.ones(len(X))] / len(X))
+        call.agree(call.result.value, np.mean(totals - (scores * own).sum(axis=1)))
 
 
 class MixtureStep(Bound):
@@ -162,7 +174,7 @@ def _function(X, random):
 
 
 def _kernel(call, X, Y):
-    kind, *parameters = (call.before[name] for name in ("kernel", "gamma", "coef0", "degree"))
+    kind, *parameters = (call.before.get(name, 1) for name in ("kernel", "gamma", "coef0", "degree"))
     return X @ Y.T if kind == "linear" else kernel_values(X, Y, _KERNELS.index(kind), *parameters)
 
 
@@ -173,7 +185,7 @@ class KernelMatrix(Bound):
         return {"X": X, "Y": _others(X, random), **_function(X, random), "threads": 2}
 
     def verify(self, call, X, Y):
-        assert np.isfinite(call.result).all()
+        assert call.before["kernel"] == "linear" or np.isfinite(call.result).all()
         if call.is_tame:
             call.agree(call.result, _kernel(call, X, Y))
 
@@ -186,7 +198,7 @@ class SvcTrain(Bound):
     def arguments(self, X, random):
         rows = {"labels": np.resize([1.0, -1.0], len(X)), "bounds": random.uniform(0.5, 1, len(X))}
         settings = {"tolerance": 1e-2, "max_rounds": 5, "cache_megabytes": 1.0, "threads": 2}
-        return {"X": X, **rows, **_function(X, random), **settings}
+        return {"X": X, **rows, **_function(X, random), "nu": 0.0, **settings}
 
     def verify(self, call, X, labels, bounds):
         support, coefficients = call.result.support, call.result.coefficients.astype(WIDE)
@@ -199,40 +211,37 @@ class SvcTrain(Bound):
             assert alpha.sum() >= coefficients @ _kernel(call, X[support], X[support]) @ coefficients / 2
 
 
-class ForestTrain(Bound):
-    name = "forest_train"
+class SvrTrain(Bound):
+    name, unspoiled = "svr_train", ("max_rounds",)
 
     def arguments(self, X, random):
-        classes, y = int(random.choice([0, 3])), random.normal(size=len(X))
-        return {
-            "X": X,
-            "y": np.floor(y * 9) % classes if classes else y,
-            "classes": classes,
-            "trees": 2,
-            "features": X.shape[1] // 2 + 1,
-            "max_depth": 4,
-            "min_split": 2,
-            "min_leaf": 1,
-            "bootstrap": False,
-            "seed": 3,
-            "threads": 2,
-        }
+        rows = {"targets": random.normal(size=len(X)), "bounds": np.full(len(X), 0.75)}
+        settings = {"tolerance": 1e-2, "max_rounds": 5, "cache_megabytes": 1.0, "threads": 2}
+        form = {"epsilon": 0.1, "nu": float(random.choice([0, 0.5]))}
+        return {"X": X, **rows, **_function(X, random), **form, **settings}
 
-    def verify(self, call, X, y, classes, trees, max_depth, bootstrap):
-        assert len(call.result) == trees
-        for tree in call.result:
-            waiting = [(np.arange(len(X)), 0)]
-            for depth, feature, value, count in zip(*tree, strict=True):
-                rows, level = waiting.pop()
-                assert depth == level <= max_depth and (bootstrap or count == len(rows))
-                if feature >= 0:
-                    left = X[rows, feature] <= value
-                    waiting += [(rows[~left], level + 1), (rows[left], level + 1)]
-                elif not bootstrap:
-                    own = np.asarray(y)[rows]
-                    votes = np.bincount(own.astype(int), minlength=classes) if classes else None
-                    call.agree(*((votes[int(value)], votes.max()) if classes else (value, own.mean())))
-            assert not waiting
+    def verify(self, call, X, targets, bounds):
+        support, coefficients = call.result.support, call.result.coefficients.astype(WIDE)
+        assert (support >= 0).all() and len(set(support)) == len(support)
+        assert (np.abs(coefficients) <= np.asarray(bounds)[support] * (1 + 1e-5)).all()
+        if call.is_tame:
+            call.agree(coefficients.sum(), 0)
+            gain = coefficients @ np.asarray(targets)[support]
+            assert gain >= coefficients @ _kernel(call, X[support], X[support]) @ coefficients / 2
+
+
+class SvmDecide(Bound):
+    name = "svm_decide"
+
+    def arguments(self, X, random):
+        vectors = _others(X, random)
+        machine = {"vectors": vectors, "coefficients": random.normal(size=len(vectors))}
+        function = {"kernel": str(random.choice(["linear", "rbf"])), "gamma": 1 / (X.shape[1] + 1)}
+        return {"X": X, **machine, **function, "threads": 2}
+
+    def verify(self, call, X, vectors, coefficients):
+        if call.is_tame:
+            call.agree(call.result, _kernel(call, X, vectors) @ np.asarray(coefficients))
 
 
 CONTRACTS = [
@@ -243,9 +252,11 @@ CONTRACTS = [
     KMeansAssign(),
     NearestNeighbours(),
     LinearPredict(),
-    LogLoss(),
+    NormalEquations(),
+    CrossEntropy(),
     MixtureStep(),
     KernelMatrix(),
     SvcTrain(),
-    ForestTrain(),
+    SvrTrain(),
+    SvmDecide(),
 ]

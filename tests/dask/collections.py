@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.cluster import KMeans
 from sklearn.covariance import OAS, EmpiricalCovariance, LedoitWolf, ShrunkCovariance
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
@@ -32,9 +33,11 @@ ONE_PASS = [
     StandardScaler(),
     MinMaxScaler(),
     MaxAbsScaler(),
+    VarianceThreshold(),
 ]
 FITTED = [
     *ONE_PASS,
+    TruncatedSVD(3, random_state=0),
     KMeans(3, random_state=0),
     LogisticRegression(),
     GaussianMixture(3, random_state=0),

@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import pytest
 
 from benchmarks.dask.cluster import on_loopback
+from sklearnex_uxl.data.dask import memory
 
 # Each start of a worker sets these in this process too, where later tests' subprocesses would find them.
 _BEFORE = {name: os.environ.get(name) for name in dask.config.get("distributed.nanny.pre-spawn-environ")}
@@ -36,3 +37,9 @@ def no_gathering(monkeypatch):
 
     for kind in (da.Array, dd.DataFrame, dd.Series):
         monkeypatch.setattr(kind, "__array__", gathered)
+
+
+@pytest.fixture(autouse=True)
+def no_spare_memory(monkeypatch):
+    """The tests' small collections stand for large ones."""
+    monkeypatch.setattr(memory, "spare", lambda: 0)

@@ -27,7 +27,7 @@ from sklearn.preprocessing import StandardScaler
 
 import sklearnex_uxl
 from sklearnex_uxl import accelerated, config_context
-from sklearnex_uxl._backends.dask import crowd
+from sklearnex_uxl.data.dask import concurrency
 from tests import samples
 from tests.comparison import assert_same, both_backends, eagerly
 from tests.dask.collections import (
@@ -108,7 +108,7 @@ def test_workers_run_operations_on_the_callers_backend(client, backend, caplog):
 def test_workers_get_the_callers_settings_and_are_left_as_they_were(client):
     class Witness(LinearRegression):
         def _decision_function(self, X):
-            from sklearnex_uxl._dispatch import threads
+            from sklearnex_uxl.dispatch import threads
 
             config = sklearnex_uxl.get_config()
             seen = config["policy"] == "always", config["working_memory"], threads.budget()
@@ -125,7 +125,7 @@ def test_workers_get_the_callers_settings_and_are_left_as_they_were(client):
 
 def test_tasks_share_their_machines_cores(client, monkeypatch):
     X = array(samples.blobs()[0])
-    found = crowd.Crowd.around(X)
+    found = concurrency.WorkerConcurrency.around(X)
     assert found.by_host == {"tcp://127.0.0.1": 2}
 
     def share_of_sixteen_cores(budget):
@@ -137,7 +137,7 @@ def test_tasks_share_their_machines_cores(client, monkeypatch):
     assert [client.submit(share_of_sixteen_cores, budget).result() for budget in (16, 3)] == [8, 3]
     for scheduler, share in [("threads", 4), ("synchronous", 16)]:
         with dask.config.set(scheduler=scheduler, num_workers=4):
-            assert crowd.Crowd.around(X).share(1, 16) == share
+            assert concurrency.WorkerConcurrency.around(X).share(1, 16) == share
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,16 @@ def test_scalable_seeding_finds_every_cluster_however_the_rows_are_cut():
     assert_same(ours.labels_, ours.predict(X))
 
 
+@pytest.mark.parametrize("algorithm", ["lloyd", "elkan"])
+@pytest.mark.parametrize("rows", [90, 700])
+def test_kmeans_settles_the_ties_of_ratings_as_stock_does(algorithm, rows):
+    X = np.random.default_rng(0).integers(1, 6, (1500, 3)).astype(float)
+    model = KMeans(8, algorithm=algorithm, max_iter=3, random_state=0)
+    expected = clone(model).fit(X)
+    with distributed():
+        assert_same(model.fit(array(X, rows)).cluster_centers_, expected.cluster_centers_)
+
+
 @pytest.mark.parametrize("count", [5, 20])
 def test_fewer_distinct_rows_than_clusters_warns_as_stock_does(count):
     X, model = np.repeat(np.eye(3), 100, axis=0), KMeans(count, random_state=0)

@@ -16,7 +16,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, SGDRegressor
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.utils import validation
+from sklearn.utils import get_tags, validation
 
 from sklearnex_uxl import accelerated, config_context, explain
 from tests import samples, subprocesses
@@ -69,6 +69,11 @@ class Overriding(LinearRegression):
         super()._set_intercept(*args)
 
 
+class Frozen(GaussianMixture):
+    def _m_step(self, *args, **kwargs):
+        pass
+
+
 REFUSED = [
     *(entry.template for entry in ENTRIES if entry.name not in {type(model).__name__ for model in FITTED}),
     LogisticRegression(solver="saga"),
@@ -78,6 +83,7 @@ REFUSED = [
     PCA(2, svd_solver="arpack"),
     KMeans(2, init=lambda X, count, random_state: X[:count]),
     Overriding(),
+    Frozen(),
 ]
 
 
@@ -154,7 +160,7 @@ def _assert_stocks_error(model, chunked, whole):
 @pytest.mark.parametrize("model", FITTED, ids=label)
 def test_a_bad_value_in_one_chunk_gets_stocks_error(model):
     X, y = data_for(model)
-    for value in (np.inf,) if "Scaler" in label(model) else (np.nan, -np.inf):
+    for value in (np.inf,) if get_tags(model).input_tags.allow_nan else (np.nan, -np.inf):
         X[102, 3] = value
         _assert_stocks_error(model, (array(X.copy()), array(y)), (X, y))
 

@@ -4,14 +4,18 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import clone
 from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.linear_model import LinearRegression
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sklearnex_uxl import accelerated, config_context, explain, profile
 from tests.comparison import assert_same, assert_same_model, eagerly, on, outcome
-from tests.devices.homes import STRICT, TORCH, every_place
+from tests.devices.places import STRICT, TORCH, every_place
 from tests.estimators.test_every_estimator import use
 from tests.samples import blobs, targets
 from tests.table import ENTRIES
@@ -20,7 +24,15 @@ X, LABELS = blobs()
 Y = targets(X)
 # By scikit-learn's package, or by name: the estimators whose predictions the backend takes, and their fits.
 QUERIES_ONLY = ("svm", "KNeighborsClassifier", "KNeighborsRegressor", "KNeighborsTransformer")
-WHOLLY = ("linear_model", "decomposition", "covariance", "preprocessing", "mixture", "KMeans")
+WHOLLY = (
+    "linear_model",
+    "decomposition",
+    "covariance",
+    "preprocessing",
+    "mixture",
+    "KMeans",
+    "feature_selection",
+)
 
 
 def among(entry, group):
@@ -68,7 +80,15 @@ def test_any_other_estimator_runs_on_a_host_copy(entry):
 
 @every_place
 @pytest.mark.parametrize(
-    "model", [KMeans(3, random_state=0), PCA(2, svd_solver="full"), LinearRegression()], ids=str
+    "model",
+    [
+        KMeans(3, random_state=0),
+        PCA(2, svd_solver="full"),
+        LinearRegression(),
+        StandardScaler(),
+        GaussianMixture(),
+    ],
+    ids=str,
 )
 def test_x_is_never_copied_to_the_host(place, model):
     with on("array_api"), config_context(allow_fallback_to_host=False):
@@ -130,3 +150,12 @@ def test_a_host_tensor_goes_to_the_host_kernels_and_gets_numpy_back_as_in_stock(
     with eagerly() as report:
         assert_same(PCA(2).fit_transform(TORCH.array(X)), expected)
     assert report.calls[0].backend in ("native", "onedal")
+
+
+@every_place
+@pytest.mark.parametrize("model", [VarianceThreshold(2.0), TruncatedSVD(2, random_state=0)], ids=str)
+def test_a_transform_with_no_kernel_takes_the_array_too(place, model):
+    with eagerly(array_api_dispatch=True):
+        ours = clone(model)
+        found = ours.inverse_transform(ours.fit_transform(place.array(X)))
+    assert_same(place.numpy(found), model.inverse_transform(model.fit_transform(X)), 1e-6)

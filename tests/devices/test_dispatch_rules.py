@@ -8,9 +8,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import laplacian_kernel, manhattan_distances
 from sklearn.preprocessing import StandardScaler
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 from tests.comparison import assert_same, eagerly
-from tests.devices.homes import every_place
+from tests.devices.places import every_place
 from tests.samples import blobs, targets
 
 X = blobs()[0]

@@ -17,9 +17,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sklearnex_uxl._backends.array_api import discovery, workspace
+from sklearnex_uxl.devices import discovery, workspace
 from tests.comparison import assert_same, assert_same_model, eagerly, on
-from tests.devices.homes import GPUS, STRICT, every_place
+from tests.devices.places import GPUS, STRICT, every_place
 from tests.samples import blobs, targets, weights
 
 quick = settings(max_examples=12)
@@ -28,18 +28,18 @@ quick = settings(max_examples=12)
 @contextlib.contextmanager
 def offloading(place, room=None, only=None):
     """Run NumPy input through a place's library. PyTorch's CPU stands in for a device with matrix units."""
-    from sklearnex_uxl._operations.resident import Home
+    from sklearnex_uxl.devices.device import Device
 
-    home = Home.of(place.array([1.0]))
-    device = discovery.open_device(home.name, home)
+    device = Device.of(place.array([1.0]))
+    driver = discovery.open_driver(device.name, device)
     if room:
-        device.free_bytes = lambda: room
+        driver.free_bytes = lambda: room
     if place.library == "torch":
-        device.has_matrix_units = lambda: True
-    # Helper steps would otherwise stay with the host's kernels.
-    serving = mock.patch("sklearnex_uxl._dispatch.registry.serving", return_value=("array_api",))
-    with mock.patch.object(discovery, "open_device", return_value=device), serving, on("array_api", only):
-        yield device
+        driver.has_matrix_units = lambda: True
+    # Helper steps would otherwise stay with the host's kernels. Only those settle ties.
+    serving = mock.patch("sklearnex_uxl.dispatch.registry.serving", return_value=("array_api", "native"))
+    with mock.patch.object(discovery, "open_driver", return_value=driver), serving, on("array_api", only):
+        yield driver
 
 
 rooms = st.sampled_from([None, 400_000])
@@ -64,10 +64,12 @@ def test_neighbours_are_exact(place, columns, k, dtype, shape, metric, room):
     with offloading(place, room):
         distances, indices = model.kneighbors(X[500:])
     close = {"rtol": 1e-6 if distances.dtype == np.float32 else 1e-12, "atol": 1e-15 * (metric == "cosine")}
+    if shape == "ties" and distances.dtype == np.float32:
+        close["atol"] = 5e-7  # a query with a tie gets stock's own float32 cosines
     np.testing.assert_allclose(distances, np.sort(exact)[:, :k], **close)
     np.testing.assert_allclose(distances, np.take_along_axis(exact, indices, 1), **close)
     if shape == "ties" and metric != "cosine":
-        np.testing.assert_array_equal(indices, np.argsort(exact, kind="stable")[:, :k])
+        np.testing.assert_array_equal(indices, model.kneighbors(X[500:])[1])
 
 
 @every_place

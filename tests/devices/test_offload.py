@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 from sklearnex_uxl import accelerated, config_context, profile, set_config
 from tests.comparison import assert_same_model, eagerly
-from tests.devices.homes import GPUS
+from tests.devices.places import GPUS
 from tests.samples import blobs
 
 needs_a_gpu = pytest.mark.skipif(not GPUS, reason="there is no GPU")

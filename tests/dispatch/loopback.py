@@ -6,8 +6,8 @@ from unittest import mock
 
 import numpy as np
 
-from sklearnex_uxl._dispatch import registry
-from sklearnex_uxl._operations.contract import Backend, Declined, Kernel, NotFinite
+from sklearnex_uxl.dispatch import registry
+from sklearnex_uxl.operations.contract import Backend, Declined, Kernel, NotFinite
 
 
 def project(X, origin, directions, bias):

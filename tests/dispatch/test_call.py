@@ -6,11 +6,13 @@ from sklearn.cluster import KMeans
 from sklearn.covariance import MinCovDet
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.svm import SVC
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC, LinearSVC
 
-from sklearnex_uxl import accelerated, explain, profile
-from sklearnex_uxl._estimators import kmeans
-from sklearnex_uxl._operations.contract import Declined
+from sklearnex_uxl import accelerated, config_context, explain, profile
+from sklearnex_uxl.estimators.cluster.kmeans import fitting
+from sklearnex_uxl.operations.contract import Declined
 from tests.comparison import assert_same_model, declined, eagerly, on
 from tests.samples import blobs, targets
 
@@ -46,7 +48,7 @@ def test_a_late_refusal_leaves_the_estimator_and_its_generator_as_they_were(monk
     def refuse(*_):
         raise Declined("a late refusal")
 
-    monkeypatch.setattr(kmeans, "lloyd", refuse)
+    monkeypatch.setattr(fitting, "lloyd", refuse)
     stock = KMeans(8, random_state=np.random.RandomState(0)).fit(X)
     with declined("a late refusal"):
         ours = KMeans(8, random_state=np.random.RandomState(0)).fit(X)
@@ -61,6 +63,21 @@ def test_strict_raises_the_reason_but_lets_stock_report_bad_input():
             Ridge().fit(X * np.nan, Y)
         with pytest.raises(RuntimeError, match="no row with a positive weight"):
             SVC().fit(X, LABELS, sample_weight=LABELS * 1.0)
+
+
+@pytest.mark.parametrize("policy", ["auto", "always"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearSVC(),
+        GaussianNB(),
+        OneVsRestClassifier(GaussianNB(), n_jobs=2),
+    ],
+    ids=str,
+)
+def test_strict_passes_work_that_is_never_accelerated(model, policy):
+    with accelerated(), config_context(strict=True, policy=policy):
+        assert model.fit(X, LABELS).n_features_in_ == X.shape[1]
 
 
 def test_a_subclass_is_accelerated_unless_it_overrides_a_step_that_would_be_skipped():

@@ -1,4 +1,4 @@
-"""A release that changed something private: that estimator stays stock and says why, and the others gain.
+"""A release that changed something: that estimator stays stock and says why, and the others gain.
 
 Each case edits a copy of scikit-learn's source as such a release would, so stock itself keeps working.
 """
@@ -12,15 +12,17 @@ from pathlib import Path
 import pytest
 import sklearn
 
-from sklearnex_uxl import _stock
-from sklearnex_uxl._dispatch.catalogue import FAMILIES, NAMES
-from sklearnex_uxl._stock import needs
+from sklearnex_uxl import stock
+from sklearnex_uxl.patching.catalogue import AUXILIARY, NAMES
+from sklearnex_uxl.stock.fingerprints import source, table
+from sklearnex_uxl.stock.version import RELEASE
+from tests.fingerprints import tables
 from tests.subprocesses import python
+from tests.versions.matrix import VERSIONS
 
 PROGRAM = """
 import json, logging, pickle, warnings
 import numpy as np
-from sklearn.svm import SVC
 from sklearn.utils import all_estimators
 from sklearnex_uxl import config_context, explain, patch_sklearn, profile, sklearn_is_patched
 from tests.samples import blobs
@@ -30,7 +32,6 @@ logging.basicConfig(format="%(message)s")
 X, y = blobs(60)
 kinds = dict(all_estimators())
 models = {name: kinds[name]() for name in WATCHED}
-models["probabilities"] = SVC(probability=True)
 for model in models.values():
     small = {"random_state": 0, "n_estimators": 3, "max_depth": 1, "perplexity": 5, "max_iter": 250}
     model.set_params(**{key: value for key, value in small.items() if key in model.get_params()})
@@ -38,12 +39,14 @@ for model in models.values():
 def fitted(model):
     model = pickle.loads(pickle.dumps(model)).fit(X, y)
     return (model.predict(X) if hasattr(model, "predict") else next(
-        getattr(model, name) for name in ("embedding_", "labels_", "components_") if hasattr(model, name)
+        getattr(model, name) for name in ("embedding_", "labels_", "components_", "covariance_")
+        if hasattr(model, name)
     )).tolist()
 
 stock = {name: fitted(model) for name, model in models.items()}
 patch_sklearn(verbose=False)
-found = {"patched": sklearn_is_patched(return_map=True)}
+import sklearnex_uxl
+found = {"patched": sklearn_is_patched(sklearnex_uxl.get_patch_names(), return_map=True)}
 for name, model in models.items():
     with config_context(policy="always"), profile() as report:
         same = np.allclose(fitted(model), stock[name], rtol=1e-12, atol=0)
@@ -67,16 +70,16 @@ CHANGES = {
     ),
     "IsolationForest": (
         "ensemble/_iforest.py",
-        r"(def _compute_score_samples\(self, X, subsample_features)",
+        r"(def _compute_chunked_score_samples\(self, X)",
         r"\1, novel=None",
-        "changed the parameters of IsolationForest._compute_score_samples",
+        "changed IsolationForest._compute_chunked_score_samples",
         (),
     ),
     "GradientBoostingRegressor": (
         "ensemble/_gb.py",
         r"(_fit_stage\(\s+(?:self,\s+)?)i,(\s+)X,",
         r"\1X,\2i,",
-        "changed the parameters of BaseGradientBoosting._fit_stage",
+        "changed BaseGradientBoosting._fit_stage",
         ("GradientBoostingClassifier",),
     ),
     # A public method gains a parameter.
@@ -84,7 +87,7 @@ CHANGES = {
         "linear_model/_ridge.py",
         r'(def fit\(self, X, y, sample_weight=None)(\):\s+"""Fit Ridge regression)',
         r"\1, novel=None\2",
-        "changed the parameters of Ridge.fit",
+        "changed Ridge.fit",
         (),
     ),
     # A private name that we import, a method that we call, or a step that we bypass, vanishes.
@@ -99,7 +102,7 @@ CHANGES = {
         "cluster/_kmeans.py",
         r"\b_validate_center_shape\b",
         "_check_centers",
-        "has no KMeans._validate_center_shape",
+        "has no _BaseKMeans._validate_center_shape",
         (),
     ),
     "GaussianMixture": ("mixture/*.py", r"\b_m_step\b", "_maximize", "has no GaussianMixture._m_step", ()),
@@ -108,11 +111,62 @@ CHANGES = {
         "ensemble/_forest.py",
         r"\b_generate_sample_indices\(",
         "_generate_sample_indices(novel, ",
-        "changed the parameters of _generate_sample_indices",
+        "changed _generate_sample_indices",
         ("RandomForestClassifier", "ExtraTreesClassifier", "ExtraTreesRegressor"),
     ),
+    # Names and parameters stay, but there is a new attribute, parameter or option value, or other arithmetic.
+    "DBSCAN": (
+        "cluster/_dbscan.py",
+        r"^        self.labels_ = labels$",
+        r"\g<0>\n        self.n_clusters_ = labels.max() + 1",
+        "changed DBSCAN.fit",
+        (),
+    ),
+    "TruncatedSVD": (
+        "decomposition/_truncated_svd.py",
+        r"^        tol=0.0,\n    \):$",
+        "        tol=0.0,\n        novel=None,\n    ):\n        self.novel = novel",
+        "changed TruncatedSVD.__init__",
+        (),
+    ),
+    "NuSVR": (
+        "svm/_classes.py",
+        r'^    _impl = "nu_svr"$',
+        r"\g<0>\n    _parameter_constraints = {}",
+        "changed NuSVR._parameter_constraints",
+        (),
+    ),
+    "OAS": (
+        "covariance/_shrunk_covariance.py",
+        r"alpha \+ mu_squared",
+        "mu_squared + alpha",
+        "changed _oas",
+        (),
+    ),
+    "Lasso": (
+        "linear_model/_cd_fast.pyx",
+        r"\Z",
+        "NOVEL = 1",
+        "changed linear_model/_cd_fast.pyx",
+        # Since 1.10 one of the logistic solvers uses it too.
+        (
+            "ElasticNet",
+            "LassoCV",
+            "ElasticNetCV",
+            *("LogisticRegression", "LogisticRegressionCV") * (RELEASE >= (1, 10)),
+        ),
+    ),
 }
-UNCHANGED = ("LinearRegression", "DBSCAN", "DecisionTreeRegressor", "SVC", "KNeighborsClassifier")
+# These change nothing: a later version number, comments, docstrings and layout, and code that is not reached.
+HARMLESS = (
+    ("__init__.py", r'^__version__ = "[\d.]+', r"\g<0>.post1"),
+    ("utils/validation.py", r"^def ", "# A comment.\n\ndef  "),
+    ("linear_model/_base.py", r"Fit linear model\.", "Fit the linear model."),
+    ("tree/_splitter.pyx", r"^cdef class .*$", r"\g<0>  # a comment"),
+    ("svm/src/libsvm/svm.cpp", r"\Z", "/* a comment */"),
+    ("neighbors/_base.py", r"\Z", "def novel(): pass"),
+)
+UNCHANGED = ("LinearRegression", "DecisionTreeRegressor", "SVC", "KNeighborsClassifier")
 
 
 def release(folder, *edits):
@@ -146,7 +200,7 @@ def observed(tmp_path_factory):
         tmp_path_factory.mktemp("release"),
         *(change[:3] for change in CHANGES.values()),
         ("ensemble/_forest.py", r"^import threading$", "import threading\nnovel = None"),
-        ("calibration.py", r"\b_sigmoid_calibration\b", "_fit_sigmoid"),
+        *HARMLESS,
     )
     return observe(folder, [*CHANGES, *UNCHANGED])
 
@@ -169,23 +223,42 @@ def test_the_others_are_still_accelerated(observed):
     assert {found[name]["backend"] for name in UNCHANGED} == {"native"}
 
 
-def test_a_step_that_only_some_calls_need_leaves_only_those_stock(observed):
-    found, _ = observed
-    assert found["probabilities"]["same"] and found["probabilities"]["backend"] == "sklearn"
-    assert found["probabilities"]["reason"] == "this scikit-learn has no _sigmoid_calibration"
-
-
-def test_a_change_that_every_family_meets_leaves_them_all_stock(tmp_path):
-    folder = release(tmp_path, ("**/*.py", r"\b_check_sample_weight\b", "_check_weights_of_rows"))
+def test_a_change_that_every_model_meets_leaves_them_all_stock(tmp_path):
+    folder = release(tmp_path, ("**/*.py", r"\b_assert_all_finite\b", "_require_finite"))
     found, log = observe(folder, ["Ridge", "RandomForestRegressor"])
-    assert not any(found["patched"].values())
-    assert found["Ridge"]["same"] and "_check_sample_weight" in found["Ridge"]["explained"]
+    assert {name for name, is_patched in found["patched"].items() if is_patched} <= AUXILIARY
+    assert found["Ridge"]["same"] and "_assert_all_finite" in found["Ridge"]["explained"]
     assert "damaged" not in log
 
 
-def test_the_needs_name_families_and_are_met():
-    assert {module.removesuffix(".platt") for module in needs.NEEDS} <= {each.module for each in FAMILIES}
-    assert {needs.unmet(module) for module in needs.NEEDS} == {None}
+def test_an_installation_without_sources_is_known_by_its_version(tmp_path):
+    folder = release(tmp_path)
+    for path in folder.rglob("*.pyx"):
+        path.unlink()
+    assert observe(folder, ["DecisionTreeRegressor"])[0]["DecisionTreeRegressor"]["backend"] == "native"
+
+
+@pytest.mark.parametrize(
+    ("version", "nearest"),
+    [("1.7.1", "1.7.1"), ("1.7.9", "1.7.2"), ("1.8.dev0", "1.8.0"), ("2.0", VERSIONS[-1])],
+)
+def test_a_release_is_compared_with_the_newest_one_before_it(monkeypatch, version, nearest):
+    monkeypatch.setattr(sklearn, "__version__", version)
+    assert table.load.__wrapped__()["release"] == nearest
+
+
+def test_the_stored_fingerprints_are_those_of_this_release():
+    """If this fails after an override has changed, run `make fingerprints`."""
+    stored = (table.FOLDER / f"{sklearn.__version__}.json").read_text()
+    assert tables.as_text(tables.installed()).splitlines() == stored.splitlines()
+
+
+def test_every_release_has_fingerprints_of_every_method():
+    methods = {
+        path.stem: json.loads(path.read_text())["methods"].keys() for path in table.FOLDER.glob("*.json")
+    }
+    assert methods.keys() == set(VERSIONS)
+    assert len({frozenset(each - {"_unique_kwargs"}) for each in methods.values()}) == 1
 
 
 def _private_calls(path):
@@ -201,7 +274,13 @@ def _private_calls(path):
         yield getattr(call, "attr", None) or imported.get(getattr(call, "id", None), "")
 
 
-def test_every_private_function_that_is_called_is_listed():
-    called = {name for path in Path(_stock.__file__).parent.glob("*.py") for name in _private_calls(path)}
-    listed = " ".join(need for group in (needs._EVERY_FAMILY, *needs.NEEDS.values()) for need in group)
-    assert {name for name in called if re.match("_[a-z]", name) and name not in listed} == set()
+def test_every_private_function_that_is_called_has_a_fingerprint():
+    called = {name for path in Path(stock.__file__).parent.glob("*.py") for name in _private_calls(path)}
+    listed = {name.rpartition(".")[2] for names in table.load()["definitions"].values() for name in names}
+    listed |= {name for names in table.load()["bindings"].values() for name in names}
+    compiled = "".join((source.ROOT / file).read_text() for file in table.load()["files"] if ".pyx" in file)
+    listed |= set(re.findall(r"def (?:\w+ )?(\w+)\(", compiled))
+    assert {name for name in called if re.match("_[a-z]", name) and name not in listed} == {
+        "_getframe",
+        "_validate_params",
+    }

@@ -17,9 +17,10 @@ from sklearnex_uxl import (
     sklearn_is_patched,
     unpatch_sklearn,
 )
-from sklearnex_uxl._dispatch import families
-from sklearnex_uxl._dispatch.catalogue import FAMILIES
-from sklearnex_uxl._stock.decorators import inner_slot
+from sklearnex_uxl.patching import families
+from sklearnex_uxl.patching.catalogue import INDEX, NAMES
+from sklearnex_uxl.stock.decorators import layers
+from tests.fingerprints import catalogue
 from tests.samples import blobs, targets
 
 X = blobs()[0]
@@ -38,11 +39,11 @@ def snapshot():
     found = {}
     for owner in [*modules, *classes]:
         for name, value in list(vars(owner).items()):
-            chain = found[owner, name] = [id(value)]
-            while (inspect.isfunction(value) or hasattr(type(value), "__get__")) and (
-                slot := inner_slot(value)
-            ):
-                chain.append(id(value := getattr(*slot)))
+            chain = layers(value) if hasattr(type(value), "__get__") else [value]
+            found[owner, name] = [
+                (id(each), id(each.__code__), list(vars(each))) if inspect.isfunction(each) else id(each)
+                for each in chain
+            ]
     return found
 
 
@@ -60,17 +61,19 @@ def test_unpatching_leaves_scikit_learn_exactly_as_it_was():
     assert sys.meta_path == finders
 
 
+def test_the_catalogue_lists_every_override():
+    assert INDEX.read_text() == catalogue.as_text(), "run `python -m tests.fingerprints`"
+
+
 def test_every_family_fits_the_installed_scikit_learn():
-    assert {family.module: families.load(family).problems for family in FAMILIES} == {
-        f.module: {} for f in FAMILIES
-    }
+    assert {name: families.problem(name) for name in NAMES} == dict.fromkeys(NAMES)
 
 
 def test_patched_methods_keep_their_signature_and_documentation():
     def described():
         return [
-            (inspect.signature(m), m.__doc__, m.__qualname__)
-            for m in (KMeans.predict, Ridge.fit, SVC.predict)
+            (inspect.signature(m), inspect.getfullargspec(m), inspect.getsource(m), m.__doc__, m.__qualname__)
+            for m in (KMeans.predict, Ridge.fit, SVC.predict, SVC.predict_proba, SVC.fit)
         ]
 
     before = described()
@@ -82,8 +85,8 @@ def test_names_choose_what_is_accelerated(capsys):
     patch_sklearn(["ridge", "sklearn.svm.SVC"], preview=True)
     assert capsys.readouterr().err == "sklearnex-uxl is accelerating Ridge, SVC\n"
     assert [name for name, patched in sklearn_is_patched(return_map=True).items() if patched] == [
-        "Ridge",
-        "SVC",
+        "sklearn.linear_model.Ridge",
+        "sklearn.svm.SVC",
     ]
     assert sklearn_is_patched("Ridge") and not sklearn_is_patched()
     assert (

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from sklearnex_uxl._dispatch import registry
-from sklearnex_uxl._plugin.info import describe_installation
+from sklearnex_uxl.dispatch import registry
+from sklearnex_uxl.plugin.info import describe_installation
 from tests.comparison import assert_same, declined, eagerly, on
 from tests.dispatch import loopback
 from tests.samples import blobs, targets

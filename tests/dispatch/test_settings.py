@@ -4,7 +4,7 @@ import pytest
 import sklearn
 
 from sklearnex_uxl import accelerated, config_context, get_config, set_config
-from sklearnex_uxl._dispatch import settings
+from sklearnex_uxl.dispatch import settings
 
 
 def in_a_new_thread(action):
@@ -18,6 +18,7 @@ def test_the_defaults_come_with_scikit_learns():
         "backend": "auto",
         "target_offload": "auto",
         "allow_fallback_to_host": True,
+        "allow_sklearn_after_onedal": True,
         "strict": False,
     }
     assert get_config() == {**sklearn.get_config(), **ours}

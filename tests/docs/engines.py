@@ -5,9 +5,12 @@ import pkgutil
 import tomllib
 from typing import NamedTuple
 
-from sklearnex_uxl._backends.folder import FolderBackend
-from sklearnex_uxl._dispatch.registry import GROUP
-from sklearnex_uxl._operations.contract import Backend, Declined
+import dask.array as da
+
+from sklearnex_uxl import explain
+from sklearnex_uxl.backends.folder import FolderBackend
+from sklearnex_uxl.dispatch.registry import GROUP
+from sklearnex_uxl.operations.contract import Backend
 from tests.docs.probes import DTYPES
 from tests.subprocesses import ROOT
 
@@ -33,18 +36,17 @@ class Engine(NamedTuple):
 
 
 class Chunks(Engine):
-    """Dask has no kernels, but a plan for each method that it can distribute."""
+    """Dask has no kernels. `explain` says whether it distributes a call on a huge array."""
 
     def dtypes(self, override, tasks, models):
-        plan = pkgutil.resolve_name("sklearnex_uxl._estimators.chunked:plan")
+        def is_distributed(model):
+            if not hasattr(model, override.method):  # this option takes the method away
+                return True
+            width = len(model.get_feature_names_out()) if override.method == "inverse_transform" else 6
+            X, y = (da.empty((10**12, width)[:axes], chunks=10**11) for axes in (2, 1))
+            return explain(model, X, y, override.method).backend == "dask"
 
-        def planned(model):
-            try:
-                return bool(plan(override, model, override.method))
-            except Declined:
-                return False
-
-        return {case: DTYPES if planned(model) else () for case, model in models.items()}
+        return {case: DTYPES if is_distributed(model) else () for case, model in models.items()}
 
 
 def engines():
@@ -54,7 +56,7 @@ def engines():
         kind = pkgutil.resolve_name(target)
         # The constructor is skipped, since it looks for the hardware and the libraries.
         yield (Chunks if name == "dask" else Engine)(name, _DEVICES.get(name, "CPU"), kind.__new__(kind))
-        for inner in pkgutil.iter_modules(importlib.import_module(kind.__module__).__path__):
+        for inner in pkgutil.iter_modules(getattr(importlib.import_module(kind.__module__), "__path__", [])):
             if inner.ispkg:
                 members = {"__module__": f"{kind.__module__}.{inner.name}", "dtypes": kind.dtypes}
                 yield Engine(name, inner.name.upper(), type(inner.name, (FolderBackend,), members)())

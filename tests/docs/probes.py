@@ -10,7 +10,8 @@ from scipy.sparse import csr_matrix
 from sklearn.utils._param_validation import StrOptions
 
 from sklearnex_uxl import config_context
-from sklearnex_uxl._operations.contract import BadInput, Declined
+from sklearnex_uxl.dispatch.pipeline import task_of
+from sklearnex_uxl.operations.contract import BadInput, Declined
 from tests.table import ENTRIES
 
 DTYPES = ("float32", "float64")
@@ -82,7 +83,7 @@ class Prober:
         return self._fitted[key]
 
     def _method_call(self, override, dtype, case):
-        fitting = "fit" in override.method
+        fitting = override.mutates
         if (model := self._model(override.name, dtype, case, not fitting)) is None:
             return None
         X, y = _data(override.name, dtype, case)
@@ -104,7 +105,7 @@ class Prober:
             if (call := build(override, dtype, case)) is None:
                 return None
             try:
-                return override.check(*call[0], **call[1])
+                return task_of(override, *call)
             except BadInput:
                 return None
             except Declined as refusal:

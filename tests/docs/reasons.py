@@ -8,9 +8,10 @@ from types import CodeType, FunctionType, ModuleType
 
 # Their reasons hold for every estimator, so the page gives them once.
 _SHARED = (
-    "sklearnex_uxl._dispatch",
-    "sklearnex_uxl._estimators.inputs",
-    "sklearnex_uxl._operations.contract",
+    "sklearnex_uxl.data",
+    "sklearnex_uxl.dispatch",
+    "sklearnex_uxl.estimators.inputs",
+    "sklearnex_uxl.operations.contract",
 )
 
 
@@ -55,21 +56,21 @@ def _reachable(roots):
 
 @functools.cache
 def _messages(function):
-    """Each fixed message that the function gives to `Declined` or to `worth`, with which of them."""
+    """Each fixed message that the function gives to `Declined` or to `prefer_stock`."""
     code = function.__code__
     if code.co_name == "<lambda>" or not code.co_filename.endswith(".py"):  # or generated, as in a dataclass
         return []
     found = []
     for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(code)))):
-        if isinstance(node, ast.Call) and (callee := getattr(node.func, "id", "")) in ("Declined", "worth"):
-            for given in node.args[callee == "worth" :]:
+        callee = getattr(node, "func", None)
+        if getattr(callee, "id", getattr(callee, "attr", "")) in ("Declined", "prefer_stock"):
+            for given in node.args[-1:]:
                 text = function.__globals__.get(given.id) if isinstance(given, ast.Name) else None
                 if isinstance(text := getattr(given, "value", text), str):
-                    found.append((callee, text))
+                    found.append(text)
     return found
 
 
-def reasons(roots, callee):
-    """The messages for `callee`, in alphabetical order."""
-    found = {text for each in _reachable(roots) for kind, text in _messages(each) if kind == callee}
-    return sorted(found, key=str.lower)
+def reasons(roots):
+    """In alphabetical order."""
+    return sorted({text for each in _reachable(roots) for text in _messages(each)}, key=str.lower)

@@ -1,12 +1,15 @@
 """The text of docs/support.md, from the overrides and the backends."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
-from sklearnex_uxl._dispatch import families
-from sklearnex_uxl._dispatch.catalogue import FAMILIES
-from sklearnex_uxl._operations.contract import Declined, Task
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.backends.native.tuning import HOST_TABLE
+from sklearnex_uxl.backends.tuning import TOO_SMALL
+from sklearnex_uxl.operations.contract import Declined, Task
+from sklearnex_uxl.patching import families
+from sklearnex_uxl.patching.catalogue import FAMILIES
+from sklearnex_uxl.stock.version import RELEASE
 from tests.docs.engines import Chunks, engines
 from tests.docs.probes import DTYPES, PLAIN, SPARSE, WEIGHTS, Prober, cases
 from tests.docs.reasons import reasons
@@ -96,7 +99,7 @@ def _table(rows, columns):
     for override, row in rows.items():
         own = methods[override.name, row.cells]
         named = [each.method for each in rows if each.name == override.name]
-        own += [override.method, *(method for method in override.serves if method not in named + own)]
+        own += [override.method, *(method for method in override.entry_methods if method not in named + own)]
     for (name, cells), own in methods.items():
         names[", ".join(f"`{method}`" for method in own if method != "__call__") or "-", *cells].append(name)
     lines = [
@@ -111,34 +114,57 @@ def _notes(rows, columns):
     steps = [step for each in rows for step in (each.check, each.run, *(s.replacement for s in each.seams))]
     operations = {operation for row in rows.values() for operation in row.operations}
     passed = {
-        engine: reasons([kernel.run for kernel in kernels], "Declined")
+        engine: reasons([kernel.run for kernel in kernels])
         for engine in columns
         if (kernels := [*filter(None, map(engine.backend.kernel, operations))])
     }
     by_all = set.intersection(*map(set, passed.values())) if len(passed) > 1 else set()
     shown = {text for row in rows.values() for text in row.refusals}
+    no_gain = {
+        limit.reason
+        for each in rows
+        for container in ("numpy", "sparse")
+        for limit in HOST_TABLE.limits(each.label, container=container)
+    }
     notes = {
-        "Also stock": sorted({*reasons(steps, "Declined"), *by_all} - shown, key=str.lower),
-        "No gain": reasons(steps, "worth"),
+        "Also stock": sorted({*reasons(steps), *by_all} - shown, key=str.lower),
+        "No gain": sorted(no_gain - {TOO_SMALL}, key=str.lower),
         **{f"{engine} passes it on": [t for t in own if t not in by_all] for engine, own in passed.items()},
     }
     return "\n".join(f"- **{title}:** {'; '.join(texts)}." for title, texts in notes.items() if texts)
+
+
+def _auxiliary():
+    lines = ["| Name | Methods | Runs as stock |", "| --- | --- | --- |"]
+    for family in (each for each in FAMILIES if each.auxiliary):
+        overrides = families.load(family).overrides
+        steps = [
+            step
+            for each in overrides
+            for step in (each.check, each.run, *(s.replacement for s in each.seams))
+        ]
+        limits = {limit.reason for each in overrides for limit in HOST_TABLE.limits(each.label)}
+        methods = dict.fromkeys(f"`{each.method}`" for each in overrides if each.is_method)
+        cells = ", ".join(family.names), ", ".join(methods), "; ".join([*reasons(steps), *sorted(limits)])
+        lines.append(f"| {' | '.join(cell or '-' for cell in cells)} |")
+    return Path(__file__).with_name("auxiliary.md").read_text().format(table="\n".join(lines)).rstrip()
 
 
 def page():
     prober, columns, parts = Prober(), list(engines()), [_INTRODUCTION.rstrip()]
     if any(isinstance(engine, Chunks) for engine in columns):
         parts.append(
-            "On a Dask collection, what `dask` does not take raises an error, and never runs as stock."
+            "A Dask collection that `dask` does not take is gathered if it is small, and otherwise raises."
         )
-    for package in sorted({family.package for family in FAMILIES}):
+    models = [family for family in FAMILIES if not family.auxiliary]
+    for package in sorted({family.package for family in models}):
         parts.append(f"## {package}")
-        for family in (each for each in FAMILIES if each.package == package):
+        for family in (each for each in models if each.package == package):
             loaded = families.load(family)
-            assert not loaded.problems, loaded.problems
-            rows = {each: _row(each, prober, columns) for each in loaded.overrides if not each.relays}
+            assert not loaded.failure, loaded.failure
+            rows = {each: _row(each, prober, columns) for each in loaded.overrides if not each.is_entry}
             parts += filter(None, (_table(rows, columns), _notes(rows, columns)))
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, _auxiliary(), Path(__file__).with_name("onedal.md").read_text()])
 
 
 if __name__ == "__main__":

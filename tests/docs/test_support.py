@@ -3,20 +3,20 @@ import re
 import pytest
 
 from sklearnex_uxl import get_patch_names
-from sklearnex_uxl._estimators import least_squares
+from sklearnex_uxl.estimators.linear_model import least_squares
 from tests.docs import support
 from tests.docs.reasons import reasons
 from tests.subprocesses import python
 
 TEXT = support.PAGE.read_text()
 
-# As on a machine with no compiled kernels, no oneDAL and none of the optional libraries.
+# As on a machine with no compiled kernels, no oneDAL and no library for devices.
 BARE = """
 import sys
 
 class Absent:
     def find_spec(self, name, path=None, target=None):
-        optional = name.partition(".")[0] in ("torch", "cupy", "dpctl", "dpnp", "dask", "distributed")
+        optional = name.partition(".")[0] in ("torch", "cupy", "dpctl", "dpnp")
         if optional or name.rpartition(".")[2].startswith(("_kernels_", "_host")) and "sklearn." not in name:
             raise ModuleNotFoundError(name, name=name)
 
@@ -32,12 +32,13 @@ def test_the_page_is_current_whatever_the_machine_has():
 
 
 def test_every_accelerated_name_has_a_row():
-    names = {name for cell in re.findall(r"^\| (.*?) \|", TEXT, re.MULTILINE) for name in cell.split(", ")}
+    tables = TEXT.partition("## oneDAL")[0]
+    names = {name for cell in re.findall(r"^\| (.*?) \|", tables, re.MULTILINE) for name in cell.split(", ")}
     assert names - {"Name", "---"} == set(get_patch_names())
 
 
 def test_reasons_follow_calls_and_no_further():
     fit, predict = least_squares.OVERRIDES[1:3]
-    assert "the penalised covariance matrix is singular" in reasons([fit.run], "Declined")
-    assert "the penalised covariance matrix is singular" not in reasons([predict.run], "Declined")
-    assert "with so few rows, the covariance matrix saves no work" in reasons([fit.check], "worth")
+    assert "the penalised covariance matrix is singular" in reasons([fit.run])
+    assert "the penalised covariance matrix is singular" not in reasons([predict.run])
+    assert "positive=True is not supported" in reasons([fit.check])

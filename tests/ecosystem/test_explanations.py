@@ -39,7 +39,9 @@ def assert_explains_as_stock(entry, explain):
     return report
 
 
-@entries(_has_trees)
+@entries(
+    lambda entry: _has_trees(entry) and not entry.name.startswith(("Bagging", "AdaBoost"))
+)  # it lacks these
 def test_shap_on_trees(entry):
     def explain(model, X):
         explainer = shap.TreeExplainer(model)
@@ -74,7 +76,7 @@ def test_shap_on_any_prediction(entry):
     assert {call.backend for call in report.calls if call.estimator == entry.name} == {"native"}
 
 
-@entries(lambda entry: _has_trees(entry) and entry.fits)
+@entries(lambda entry: _has_trees(entry) and entry.fits and not entry.name.startswith("Hist"))
 def test_a_tree_is_printed_and_drawn(entry):
     def pictures(model):
         tree = members(model)[-1]

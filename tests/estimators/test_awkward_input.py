@@ -12,7 +12,8 @@ from sklearn.metrics import pairwise, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearnex_uxl import explain, get_patch_names
+from sklearnex_uxl import explain
+from sklearnex_uxl.patching.catalogue import FUNCTIONS
 from tests import samples
 from tests.awkward import CONTAINERS, DEGENERATE, EXTREME, WEIGHTS, assert_as_stock, changed
 from tests.comparison import assert_same, assert_same_model, eagerly, outcome
@@ -64,6 +65,8 @@ def test_a_fit_on_any_container(entry):
     with eagerly():
         takes_sparse = is_taken(entry.model(), CONTAINERS["long_sparse"](X), y)
     kinds = [kind for kind in CONTAINERS if kind != "float16" and (takes_sparse or "sparse" not in kind)]
+    if entry.name in ("Lasso", "ElasticNet"):  # stock does not add duplicates up, and so may diverge
+        kinds = [kind for kind in kinds if kind != "duplicated_sparse"]
 
     def action(kind):
         return fit(entry, CONTAINERS[kind](X), y)
@@ -150,7 +153,7 @@ def test_strict_errors_and_warnings_stop_nothing_that_stock_finishes(entry, kind
         assert outcome(lambda: action(floating))[0] == expected
 
 
-@pytest.mark.parametrize("name", [name for name in get_patch_names() if hasattr(pairwise, name)])
+@pytest.mark.parametrize("name", [name for name in sorted(FUNCTIONS) if hasattr(pairwise, name)])
 def test_pairwise_functions(name):
     X, Y = samples.blobs(70)[0], samples.blobs(20, seed=1)[0]
 

@@ -101,8 +101,9 @@ def test_set_output(entry, library):
 
 
 def _takes_routed_weights(entry):
-    # Stock's IsolationForest does not answer a request for them.
-    return entry.name != "IsolationForest" and has_fit_parameter(entry.template, "sample_weight")
+    # In stock these do not answer a request for them.
+    is_deaf = entry.name.startswith(("IsolationForest", "Bagging", "AdaBoost"))
+    return not is_deaf and has_fit_parameter(entry.template, "sample_weight")
 
 
 @entries(lambda entry: entry.methods and _takes_routed_weights(entry))
@@ -139,7 +140,7 @@ def test_a_subclass_has_its_public_methods_called_as_often_as_in_stock(entry):
 
     def action():
         calls.clear()
-        model = clone(subclass(**quick(entry).get_params())).fit(X, y)
+        model = clone(subclass(**quick(entry).get_params(deep=False))).fit(X, y)
         results = [use(model, method, X, y) for method in entry.methods]
         return model, results, list(calls)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.covariance import OAS, EllipticEnvelope, EmpiricalCovariance, LedoitWolf, ShrunkCovariance
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, on
 
@@ -65,6 +65,15 @@ def test_a_singular_covariance_gets_stocks_pseudo_inverse(flaw):
     with on("native"):
         ours = EmpiricalCovariance().fit(X)
         assert_same((ours, ours.mahalanobis(X)), (stock, expected))
+
+
+def test_distances_under_a_float32_precision_of_dummies():
+    random = np.random.default_rng(0)
+    X = np.hstack([np.eye(count, dtype=np.float32)[random.integers(count, size=900)] for count in (6, 9, 12)])
+    model = EmpiricalCovariance(assume_centered=True).fit(X)
+    expected = model.mahalanobis(X)
+    with on("native"):
+        assert_same(model.mahalanobis(X), expected, 1e-5)
 
 
 def test_a_rank_that_hangs_on_rounding_is_left_to_stock():

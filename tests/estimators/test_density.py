@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances
 
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, declined, eagerly, on, outcome
-from tests.points import ORDERS, hard_points, points, true_distances
+from tests.points import ORDERS, hard_points, points, tied_rows, true_distances
 
 WEIGHTS = {
     "none": lambda random, rows: None,
@@ -156,7 +156,6 @@ def test_hdbscans_other_paths(parameters):
     [
         ("precomputed", pairwise_distances, "metric"),
         ("euclidean", csr_array, "sparse"),
-        ("cosine", lambda X: X * (np.arange(len(X)) > 0)[:, None], "zeros"),
     ],
 )
 def test_what_runs_as_stock(model, metric, form, reason):
@@ -164,6 +163,56 @@ def test_what_runs_as_stock(model, metric, form, reason):
     stock = clone(model).fit(X)
     with declined(reason):
         assert_same(model.fit(X).labels_, stock.labels_)
+
+
+def test_cosine_with_a_row_of_zeros():
+    X = samples.blobs(80)[0] * (np.arange(80) > 0)[:, None]
+    assert_fits_as_stock(HDBSCAN(metric="cosine", copy=True), X)
+    stock = DBSCAN(0.1, metric="cosine").fit(X)
+    with declined("zeros"):
+        assert_same(DBSCAN(0.1, metric="cosine").fit(X).labels_, stock.labels_)
+
+
+@pytest.mark.parametrize("rows", [384, 1_152])
+@pytest.mark.parametrize(
+    ("kind", "parameters"),
+    [
+        ("dummies", {"eps": 0.25, "metric": "cosine", "min_samples": 20}),
+        ("grid", {"eps": 0.1, "algorithm": "brute"}),
+        ("grid", {"eps": 0.1, "algorithm": "ball_tree"}),
+        ("grid", {"eps": 0.1, "metric": "minkowski", "p": 3}),
+        ("grid", {"eps": 0.15, "algorithm": "brute"}),
+    ],
+)
+def test_dbscan_where_stocks_rounding_decides_who_is_within_eps(rows, kind, parameters):
+    weights = WEIGHTS["halves"](np.random.default_rng(0), rows) if rows < 1_000 else None
+    assert_fits_as_stock(DBSCAN(**parameters), tied_rows(kind, rows), sample_weight=weights)
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters"),
+    [
+        ("counts", {"metric": "cosine"}),
+        ("dummies", {"metric": "cosine", "min_samples": 40}),
+        ("tenths", {"algorithm": "brute", "alpha": 1.5}),
+        ("counts", {"algorithm": "brute"}),
+        ("tenths", {"algorithm": "brute", "metric": "manhattan"}),
+        ("grid", {"algorithm": "brute", "metric": "minkowski", "metric_params": {"p": 3}}),
+    ],
+)
+def test_hdbscan_by_brute_force_orders_equal_edges_as_stock(kind, parameters):
+    assert_fits_as_stock(HDBSCAN(copy=True, **parameters), tied_rows(kind, 300))
+
+
+@pytest.mark.parametrize("columns", [3, 30, 120])
+@pytest.mark.parametrize("min_samples", [1, 150, 400])
+def test_hdbscan_with_many_min_samples(columns, min_samples):
+    X, model = samples.blobs(400, columns)[0], HDBSCAN(20, min_samples, metric="cosine", copy=True)
+    stock = clone(model).fit(X)
+    with on("native"):
+        model.fit(X)
+    assert_same(model._single_linkage_tree_["value"], stock._single_linkage_tree_["value"])
+    assert_same(model.labels_, stock.labels_)
 
 
 def test_bad_arguments_get_stocks_error():

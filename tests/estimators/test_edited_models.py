@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.neighbors import NearestNeighbors
 
-from sklearnex_uxl._dispatch.call import Call
+from sklearnex_uxl.dispatch.call import Call
 from tests import samples
 from tests.awkward import EDITS, assert_as_stock
 from tests.comparison import eagerly, outcome

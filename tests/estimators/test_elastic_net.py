@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV, MultiTaskLasso
 from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
-from sklearnex_uxl._estimators import folds
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.estimators.linear_model import folds
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 
@@ -102,11 +101,13 @@ def test_constant_repeated_and_rare_columns(model):
 def test_the_convergence_warning(model):
     model = clone(model).set_params(max_iter=2, precompute=RELEASE < (1, 7))
     expected = outcome(lambda: model.fit(*data()))
-    assert ConvergenceWarning in dict(expected[1])
+    assert ConvergenceWarning in {kind for kind, *_ in expected[1]}
     with on("native"):
         found = outcome(lambda: model.fit(*data()))
     # 1.6 prints every digit of the gap.
-    assert {(kind, text[:95]) for kind, text in found[1]} == {(kind, text[:95]) for kind, text in expected[1]}
+    assert {(kind, text[:95], file) for kind, text, file in found[1]} == {
+        (kind, text[:95], file) for kind, text, file in expected[1]
+    }
     assert RELEASE < (1, 7) or found == expected
 
 
@@ -141,12 +142,6 @@ def test_a_generator_is_left_where_stock_leaves_it(model, selection):
 def test_what_runs_as_stock(model, because):
     with declined(because):
         model.fit(*data())
-
-
-def test_sparse_input_runs_as_stock():
-    X, y = data()
-    with declined("sparse"):
-        Lasso().fit(sparse.csc_array(X), y)
 
 
 @pytest.mark.skipif(RELEASE < (1, 9), reason="older releases run this as stock")

@@ -10,6 +10,7 @@ import pytest
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearnex_uxl import explain, get_patch_names
+from sklearnex_uxl.patching.catalogue import AUXILIARY
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, eagerly, on, outcome
 from tests.table import ENTRIES
@@ -39,8 +40,10 @@ def assert_fits_as_stock(entry, backend, X, y, tolerance, **fit_parameters):
             assert_same(use(ours, method, X, y), result, tolerance, method)
 
 
-def test_the_table_lists_every_accelerated_class():
-    assert {entry.name for entry in ENTRIES} == {name for name in get_patch_names() if name[0].isupper()}
+def test_the_table_lists_every_accelerated_model():
+    assert {entry.name for entry in ENTRIES} == {
+        name for name in set(get_patch_names()) - AUXILIARY if name[0].isupper()
+    }
 
 
 @every_backend

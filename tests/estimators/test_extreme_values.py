@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import HDBSCAN
 from sklearn.manifold import TSNE
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.awkward import EXTREME, assert_as_stock
 from tests.comparison import on

@@ -118,8 +118,8 @@ def test_edited_centres_take_effect(backend):
 
 def test_what_runs_as_stock():
     X = blobs()[0]
-    with declined("sparse"):
-        KMeans(3).fit(csr_array(X))
+    with declined("Elkan"):
+        KMeans(3, algorithm="elkan").fit(csr_array(X))
     with declined("verbose"):
         KMeans(3, verbose=1).fit(X)
     with declined("too close together"):

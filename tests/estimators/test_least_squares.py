@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge
 
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 from tests.samples import FORMS, blobs, targets, weights
 
@@ -84,7 +84,7 @@ def test_an_alpha_for_each_target(backend):
 @pytest.mark.parametrize(
     ("alpha", "spoil"),
     [
-        (0, lambda X: np.c_[X, X[:, 0]]),
+        (0, lambda X: np.c_[X, np.ones(len(X))]),
         (1e-30, lambda X: X * [1e-10, 1, 1, 1, 1, 1e3]),
         (np.ones(3), lambda X: X),
         (np.inf, lambda X: X),
@@ -93,7 +93,7 @@ def test_an_alpha_for_each_target(backend):
 def test_ridge_warns_and_fails_as_stock_does(alpha, spoil, dtype):
     def kinds():
         error, warned = outcome(lambda: Ridge(alpha).fit(spoil(X).astype(dtype), targets(X)))
-        return error, {category for category, _ in warned}
+        return error, {(category, file) for category, _, file in warned}
 
     X = blobs()[0]
     expected = kinds()

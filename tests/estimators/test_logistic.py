@@ -14,13 +14,13 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, PoissonRegressor
+from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearnex_uxl._dispatch.threads import blas_at_most
-from sklearnex_uxl._estimators import logistic
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.estimators.linear_model import logistic, logistic_objective
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.callbacks import FitCallback
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
@@ -97,10 +97,31 @@ def test_a_row_far_on_the_wrong_side_leads_to_the_same_optimum(backend, solver):
     assert_fits_as_stock(model, X, y, 1e-4, backend, but=("n_iter_",))
 
 
+TABLES = {
+    "unscaled": lambda X: X * np.logspace(-1, 4, X.shape[1]) + 50,
+    "dummies": lambda X: np.hstack([X > 0, X <= 0]),
+    "sentinels": lambda X: np.where(X > 3, -9999, X),
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("classes", [2, 12])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_float32_tables_are_fitted_as_well_as_by_stock(table, classes):
+    """Where the solver stalls hangs on rounding, in stock too, so a typical fit is compared."""
+    ratios = []
+    for seed in range(5):
+        X, y = data(classes, seed=seed)
+        X = TABLES[table](X).astype(np.float32)
+        stock = LogisticRegression().fit(X, y)
+        with on("native"):
+            ours = LogisticRegression().fit(X, y)
+        ratios.append(np.divide(*(log_loss(y, model.predict_proba(X)) for model in (ours, stock))))
+    assert np.median(ratios) < 1.01
+
+
 @pytest.mark.onedal
-def test_onedal_declines_more_classes_and_weights():
-    with declined("two classes", "onedal"):
-        LogisticRegression().fit(*data())
+def test_onedal_declines_weights():
     with declined("weights", "onedal"):
         LogisticRegression(class_weight="balanced").fit(*data(2))
 
@@ -131,10 +152,10 @@ def test_warnings_and_errors_are_stocks(solver, weights):
         fit = LogisticRegression(solver=solver, max_iter=1).fit
         error, warned = outcome(lambda: fit(*data(), sample_weight=weights))
         # Newton's message ends with all the digits of the loss.
-        return error, {(category, message[:45]) for category, message in warned}
+        return error, {(category, message[:45], file) for category, message, file in warned}
 
     expected = seen()
-    assert weights is not None or ConvergenceWarning in dict(expected[1])
+    assert weights is not None or ConvergenceWarning in {kind for kind, *_ in expected[1]}
     with eagerly():
         assert seen() == expected
 
@@ -185,7 +206,7 @@ def test_the_search(solver, classes, options):
 
 
 def test_the_search_does_not_keep_a_folds_data(monkeypatch):
-    seen, outlived, loss = [], [], logistic.logistic_loss
+    seen, outlived, loss = [], [], logistic_objective.logistic_loss
 
     def watched(X, *rest):
         seen.append(weakref.ref(X))
@@ -197,9 +218,9 @@ def test_the_search_does_not_keep_a_folds_data(monkeypatch):
         outlived.extend(held for held in seen if held() is not None)
         return prepare(*args)
 
-    prepare = logistic._Problem
-    monkeypatch.setattr(logistic, "logistic_loss", watched)
-    monkeypatch.setattr(logistic, "_Problem", check_then_prepare)
+    prepare = logistic.Objective
+    monkeypatch.setattr(logistic_objective, "logistic_loss", watched)
+    monkeypatch.setattr(logistic, "Objective", check_then_prepare)
     with on("native"):
         LogisticRegressionCV(Cs=1, cv=KFold(2)).fit(*data())
     assert seen
@@ -277,8 +298,9 @@ def blas_threads():
 
 
 @pytest.mark.parametrize("error", [None, KeyboardInterrupt])
-def test_blas_gets_its_threads_back(monkeypatch, error):
-    during, loss = set(), logistic.logistic_loss
+@pytest.mark.parametrize("threads", [1, 2])
+def test_blas_is_held_only_in_a_program_of_one_thread_and_gets_its_threads_back(monkeypatch, threads, error):
+    during, loss = set(), logistic_objective.logistic_loss
 
     def watched(*args):
         during.update(during or blas_threads())
@@ -286,21 +308,11 @@ def test_blas_gets_its_threads_back(monkeypatch, error):
             raise error
         return loss(*args)
 
-    monkeypatch.setattr(logistic, "logistic_loss", watched)
-    monkeypatch.setattr("sklearnex_uxl._dispatch.threads.budget", lambda n_jobs=None: 2)
+    monkeypatch.setattr("threading.active_count", lambda: threads)
+    monkeypatch.setattr(logistic_objective, "logistic_loss", watched)
+    monkeypatch.setattr("sklearnex_uxl.dispatch.threads.budget", lambda *args, **kwargs: 2)
     with threadpool_limits(2, "blas"), eagerly():
         before = blas_threads()
         with contextlib.suppress(KeyboardInterrupt):
             LogisticRegression().fit(*data(rows=4_000))
-        assert (during, blas_threads()) == ({1}, before)
-
-
-def test_overlapping_fits_give_blas_its_threads_back():
-    first, second = blas_at_most(1), blas_at_most(1)
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        first.__enter__(), second.__enter__()
-        assert blas_threads() == {1}
-        first.__exit__(None, None, None)
-        second.__exit__(None, None, None)
-        assert blas_threads() == before
+        assert (during, blas_threads()) == ({1} if threads == 1 else before, before)

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from threadpoolctl import threadpool_limits
 
-from sklearnex_uxl._stock.mixture import KEEPS_FLOAT32
+from sklearnex_uxl.stock.mixture import KEEPS_FLOAT32
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 
@@ -161,7 +161,7 @@ def test_verbose_output_and_the_warning_are_stocks(capsys):
     expected = outcome(lambda: clone(model).fit(X)), capsys.readouterr().out
     with on("native"):
         assert (outcome(lambda: clone(model).fit(X)), capsys.readouterr().out) == expected
-    assert {category for category, _ in expected[0][1]} == {ConvergenceWarning}
+    assert {category for category, *_ in expected[0][1]} == {ConvergenceWarning}
 
 
 def test_runs_that_find_one_mixture_keep_the_first():

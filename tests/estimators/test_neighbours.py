@@ -21,7 +21,7 @@ from sklearn.neighbors import (
 )
 from threadpoolctl import threadpool_limits
 
-from sklearnex_uxl._operations import neighbours as operations
+from sklearnex_uxl.operations import neighbours as operations
 from tests import samples
 from tests.comparison import assert_same, both_backends, declined, eagerly, on, outcome
 from tests.points import KINDS, ORDERS, hard_points, points, true_distances
@@ -29,11 +29,21 @@ from tests.points import KINDS, ORDERS, hard_points, points, true_distances
 every_algorithm = pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "brute"])
 
 
-def assert_nearest(found, truth, k):
+def assert_nearest(found, truth, k, by_stock=None):
+    """A query with a tie may have the very answer that is given `by_stock`, which rounds to float32."""
     distances, indices = found
+    assert (np.diff(np.sort(indices)) > 0).all()
+    if by_stock is not None:
+        own = ((distances != by_stock[0]) & (distances > 0) | (indices != by_stock[1])).any(axis=1)
+        distances, indices, truth = distances[own], indices[own], truth[own]
     np.testing.assert_allclose(distances, np.sort(truth)[:, :k], rtol=1e-13)
     np.testing.assert_allclose(distances, np.take_along_axis(truth, indices, 1), rtol=1e-13)
-    assert (np.diff(np.sort(indices)) > 0).all()
+
+
+def in_single_precision(model, queries):
+    """Stock's answer, where it rounds its distances to float32."""
+    rounds = model._fit_X.dtype == np.float32 and model._fit_method == "brute"
+    return model.kneighbors(queries) if rounds else None
 
 
 def assert_same_lists(ours, stock, tolerance=1e-12):
@@ -49,8 +59,9 @@ def test_nearest_rows_are_the_true_ones(algorithm, X, p, share, count):
     model = NearestNeighbors(n_neighbors=k, algorithm=algorithm, p=p, leaf_size=count**2).fit(X)
     with on("native"):
         found, among_themselves = model.kneighbors(queries), model.kneighbors()
-    assert_nearest(found, true_distances(queries, X, p), k)
-    assert_nearest(among_themselves, true_distances(X, X, p) + np.diag(np.full(len(X), np.inf)), k)
+    assert_nearest(found, true_distances(queries, X, p), k, in_single_precision(model, queries))
+    others = true_distances(X, X, p) + np.diag(np.full(len(X), np.inf))
+    assert_nearest(among_themselves, others, k, in_single_precision(model, None))
 
 
 @both_backends
@@ -61,9 +72,9 @@ def test_brute_force_is_exact_where_a_product_is_not(backend, dtype, kind):
     model, truth = NearestNeighbors().fit(X[60:]), true_distances(X[:90], X[60:], 2)
     with on(backend):
         found = model.kneighbors(X[:90])
-    assert_nearest(found, truth, 5)
+    assert_nearest(found, truth, 5, in_single_precision(model, X[:90]) if kind == "tenths" else None)
     if kind in ("integers", "duplicates", "constant"):
-        np.testing.assert_array_equal(found[1], np.argsort(truth, kind="stable")[:, :5])
+        np.testing.assert_array_equal(found[1], model.kneighbors(X[:90])[1])
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -73,22 +84,27 @@ def test_manhattan_brute_force_is_exact_where_a_sum_of_minima_is_not(kind, colum
     X = points(kind, 1_000, columns, dtype)
     model = NearestNeighbors(p=1, algorithm="brute").fit(X[60:])
     truth = true_distances(X[:90], X[60:], 1)
-    radius = np.sort(truth[0])[20]
+    radius, stock, rounded = (
+        np.sort(truth[0])[20],
+        model.kneighbors(X[:90]),
+        in_single_precision(model, X[:90]),
+    )
     with on("native"):
         found = model.kneighbors(X[:90])
         model.fit(X[60:].astype(float))
         within = model.radius_neighbors(X[:90].astype(float), radius, return_distance=False)
-    assert_nearest(found, truth, 5)
-    if kind in ("integers", "large_integers", "duplicates", "constant"):
-        np.testing.assert_array_equal(found[1], np.argsort(truth, kind="stable")[:, :5])
+    assert_nearest(found, truth, 5, rounded)
+    if kind in ("integers", "large_integers", "tenths", "duplicates", "constant"):
+        np.testing.assert_array_equal(found[1], stock[1])
     assert_same_lists(within, model.radius_neighbors(X[:90].astype(float), radius, return_distance=False), 0)
 
 
 @pytest.mark.parametrize("p", [1, 2])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("columns", [16, 43, 300])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "tenths"])
 def test_a_few_queries_get_the_answers_of_a_large_batch(kind, columns, dtype, p):
+    """Among tenths, stock's own rounding settles the ties, and that differs by batch."""
     X = points(kind, 1_500, columns, dtype)
     model, queries = NearestNeighbors(p=p, algorithm="brute").fit(X[3:]), X[:40]
     with on("native"):
@@ -111,9 +127,9 @@ def test_brute_force_is_exact_where_even_float64_screening_is_not(p, gap):
     assert_nearest(found, true_distances(X[:300], X, p), 5)
 
 
-@pytest.mark.parametrize("columns", [4, 30])
-def test_an_answer_depends_on_neither_batch_nor_threads(columns):
-    X = points("tenths", 20_000, columns)
+@pytest.mark.parametrize(("kind", "columns"), [("tenths", 4), ("offset", 30)])
+def test_an_answer_depends_on_neither_batch_nor_threads(kind, columns):
+    X = points(kind, 20_000, columns)
     with on("native"):
         model = NearestNeighbors().fit(X)
         together = model.kneighbors(X[:300])
@@ -145,7 +161,7 @@ def test_in_a_kd_tree_the_same_rows_win_ties_as_in_stock(p):
     model = NearestNeighbors(n_neighbors=9, p=p).fit(X[500:])
     stock = model.kneighbors(X[:500], return_distance=False)
     with on("native"):
-        assert_same(np.sort(model.kneighbors(X[:500], return_distance=False)), np.sort(stock))
+        assert_same(model.kneighbors(X[:500], return_distance=False), stock)
 
 
 @settings(max_examples=60)
@@ -162,7 +178,7 @@ def test_a_batch_finds_stocks_rows_at_any_depth_of_tree_and_length_of_list(X, p,
     with on("native"):
         distances, indices = model.kneighbors(queries)
     assert_same(distances, stock[0], 1e-14)
-    assert_same(np.sort(indices), np.sort(stock[1]))
+    assert_same(indices, stock[1])
 
 
 @given(hard_points((1, 6)), st.sampled_from([2, 1, np.inf, 1.5]), st.floats(0, 1), st.booleans())

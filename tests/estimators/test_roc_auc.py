@@ -44,13 +44,10 @@ def test_the_area_is_stocks_to_the_last_bit(rows, classes, share, digits, offset
         partial(roc_auc_score, LABELS / 2, SCORES),
         partial(roc_auc_score, np.arange(60) % 3, SCORES),
         partial(roc_auc_score, np.arange(60) % 3, np.full((60, 3), 1 / 3), multi_class="ovr"),
-        partial(roc_auc_score, LABELS.astype(str), SCORES),
         partial(roc_auc_score, LABELS[1:], SCORES),
         partial(roc_auc_score, [], []),
         partial(roc_auc_score, [[0, 1], [1, 0]], [[0.1, 0.2], [0.3, 0.1]]),
         partial(roc_auc_score, pd.Series([0, 1, None], dtype="Int64"), SCORES[:3]),
-        partial(roc_auc_score, LABELS, SCORES, max_fpr=0.3),
-        partial(roc_auc_score, LABELS, SCORES, sample_weight=LABELS + 1),
     ],
 )
 def test_the_rest_is_stock(action):

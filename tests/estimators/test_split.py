@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from sklearnex_uxl import accelerated, profile
-from sklearnex_uxl._backends.native.library import kernels
+from sklearnex_uxl.backends.native.library import kernels
 from tests.comparison import assert_same, declined, eagerly, on, outcome
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -38,23 +40,65 @@ def outputs(model, X):
 
 
 def assert_as_stock(model, X, y, sample_weight=None):
-    """Rounding breaks ties between steps, so two solvers agree only as far as both have converged."""
-    stock = clone(model.set_params(tol=1e-7)).fit(X, y, sample_weight)
-    expected, unequal = outputs(stock, X), ["n_iter_", "_num_iter"]
-    if issparse(X) and not is_classifier(model):
-        unequal.append("_n_support")  # stock leaves it uninitialised
+    """The solver takes libsvm's own steps, so even `n_iter_` agrees."""
+    stock = clone(model).fit(X, y, sample_weight)
+    expected = outputs(stock, X[:100])
+    unequal = ["_n_support"] if issparse(X) and not is_classifier(model) else []  # stock leaves it unset
     with on("native"):
-        assert_same_model(model.fit(X, y, sample_weight), stock, 1e-4, but=unequal)
-        assert_same(outputs(model, X), expected, 1e-4)
+        assert_same_model(model.fit(X, y, sample_weight), stock, 1e-7, but=unequal)
+        assert_same(outputs(model, X[:100]), expected, 1e-7)
 
 
-@given(kind=st.sampled_from([SVC, SVR]), kernel=st.sampled_from(KERNELS), seed=st.integers(0, 999))
-def test_the_c_formulations_take_libsvms_own_steps(kind, kernel, seed):
-    X, y = problem(kind, seed=seed)
-    model = kind(kernel=kernel, shrinking=False)
+TIED = {
+    "dummies": lambda random, rows: np.eye(4)[random.integers(4, size=(rows, 4))].reshape(rows, -1),
+    "counts": lambda random, rows: random.poisson(1, (rows, 6)).astype(float),
+    "duplicates": lambda random, rows: random.normal(size=(rows // 5, 40))[
+        random.integers(rows // 5, size=rows)
+    ],
+    "sentinels": lambda random, rows: np.where(
+        random.random((rows, 5)) < 0.05, -999, random.random((rows, 5))
+    ),
+}
+
+
+def tied_problem(kind, table, rows, classes=2, seed=0):
+    """Classes of equal size, or ratings."""
+    X = TIED[table](np.random.default_rng(seed), rows)
+    scores = targets(X, seed=seed)
+    ranks = np.argsort(np.argsort(scores)) * (classes if is_classifier(kind()) else 5) // rows
+    return X, ranks
+
+
+@given(
+    kind=st.sampled_from(KINDS),
+    kernel=st.sampled_from(KERNELS),
+    table=st.sampled_from(list(TIED)),
+    classes=st.sampled_from([2, 3, 25]),
+    storage=st.sampled_from([np.asarray, csr_array]),
+    weighted=st.booleans(),
+    seed=st.integers(0, 999),
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_ties_between_steps_are_settled_as_in_libsvm(kind, kernel, table, classes, storage, weighted, seed):
+    X, y = tied_problem(kind, table, 200, classes, seed)
+    arguments = storage(X), y, weights(200) if weighted else None
+    ours, stock = kind(kernel=kernel, max_iter=3000), kind(kernel=kernel, max_iter=3000)
+    error, _ = expected = outcome(lambda: stock.fit(*arguments))
+    with eagerly("native") if error else on("native"):
+        assert outcome(lambda: ours.fit(*arguments)) == expected
+    if not error:
+        assert_same_model(ours, stock, but=["_n_support"])
+
+
+@pytest.mark.parametrize("columns", [5, 20])
+@pytest.mark.parametrize("storage", [np.asarray, csr_array])
+def test_kernel_values_round_to_libsvms_floats(columns, storage):
+    """This far from zero, some of libsvm's values round to another float than the true ones do."""
+    X, y = problem(SVR, 600, columns)
+    X, model = storage(X + 100), SVR(gamma=1 / columns, epsilon=0.01)
     stock = clone(model).fit(X, y)
     with on("native"):
-        assert_same_model(model.fit(X, y), stock)
+        assert_same(model.fit(X, y).dual_coef_, stock.dual_coef_, 0)
 
 
 @every_kind
@@ -81,13 +125,8 @@ def test_any_shape_and_scale(kind, rows, columns, classes, scale, seed):
 @every_kind
 @pytest.mark.parametrize("parameters", [{}, {"shrinking": False}, {"cache_size": 0.05}])
 def test_a_long_solve_with_shrinking_or_a_small_cache(kind, parameters):
-    model = kind(nu=0.3, **parameters) if kind is NuSVC else kind(C=20, **parameters)
-    X, y = problem(kind, 1000, classes=2)
-    stock = clone(model).fit(X, y)
-    expected = outputs(stock, X)[-1]
-    with on("native"):
-        assert_same(outputs(model.fit(X, y), X)[-1], expected, 2e-3)
-    assert np.sum(model.n_iter_) == pytest.approx(np.sum(stock.n_iter_), rel=0.2)
+    model = kind(nu=0.3, **parameters) if kind is NuSVC else kind(C=10.1, **parameters)
+    assert_as_stock(model, *tied_problem(kind, "counts", 900))
 
 
 @pytest.mark.onedal
@@ -136,6 +175,95 @@ def test_probabilities_with_a_class_of_one_row():
     X, y = problem(SVC, 40, classes=2)
     y[0] = 2
     assert_as_stock(SVC(probability=True, random_state=0), X, y)
+
+
+@deprecated_probability
+@pytest.mark.parametrize("storage", [np.asarray, sparsely])
+@pytest.mark.parametrize("sizes", [[3] * 50, [300, 2, 1, 5, 70, 3, 3], [90, 100, 110]], ids=len)
+@pytest.mark.parametrize("columns", [4, 40])
+def test_probabilities_for_classes_of_any_sizes(storage, sizes, columns):
+    y = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    X = blobs(len(y), columns, 1)[0] + blobs(len(sizes), columns, 1, seed=1)[0][y]
+    assert_as_stock(
+        SVC(probability=True, class_weight="balanced", random_state=3), storage(X), y, weights(len(y))
+    )
+
+
+@deprecated_probability
+def test_a_fold_in_which_nu_is_infeasible_leaves_the_prior_odds():
+    X, y = problem(NuSVC, 60, classes=20)
+    assert_as_stock(model := NuSVC(nu=0.8, probability=True, random_state=0), X, y)
+    assert (model._probA == 0).any()
+
+
+@deprecated_probability
+@pytest.mark.parametrize("rows", [4, 40])
+def test_a_fold_that_runs_out_of_steps_warns(rows):
+    X, y = problem(SVC, rows, classes=2)
+    for max_iter in SVC().fit(X, y).n_iter_[0] + np.arange(3):
+        model = SVC(probability=True, max_iter=max_iter, random_state=1)
+        expected = outcome(lambda model=model: clone(model).fit(X, y))
+        with on("native"):
+            assert outcome(lambda model=model: model.fit(X, y)) == expected
+
+
+@deprecated_probability
+@pytest.mark.onedal
+def test_probabilities_on_onedal():
+    X, y = problem(SVC)
+    model = SVC(probability=True, tol=1e-7, random_state=0)
+    expected = clone(model).fit(X, y).predict_proba(X)
+    with on("onedal"):
+        assert_same(model.fit(X, y).predict_proba(X), expected, 1e-4)
+
+
+@pytest.mark.onedal
+def test_onedal_leaves_many_small_classes_alone():
+    X, y = problem(SVC, classes=40)
+    with declined("many and small", "onedal"):
+        model = SVC().fit(X, y)
+    with declined("many small classes", "onedal"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("storage", [np.asarray, csr_array])
+@pytest.mark.parametrize("classes", [2, 40])
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_a_row_as_near_to_two_classes_gets_libsvms_vote_in_any_batch(kernel, storage, classes):
+    X = storage(TIED["dummies"](np.random.default_rng(0), 150) / 3)
+    model = SVC(kernel=kernel, decision_function_shape="ovo").fit(X[:classes], np.arange(classes))
+    labels, values = outputs(model, X)
+    assert (np.abs(values) < 1e-15).any()
+    with on("native"):
+        assert_same(np.sign(model.decision_function(X)), np.sign(values))
+        assert_same(model.predict(X), labels)
+        assert_same(np.concatenate([model.predict(X[row : row + 3]) for row in range(0, 150, 3)]), labels)
+
+
+@deprecated_probability
+def test_many_classes_need_no_value_for_every_pair_of_every_row():
+    X, y = problem(SVC, 540, classes=270)
+    with on("native"):
+        model = SVC(probability=True, random_state=0).fit(X, y)
+    expected = model.predict(X[:43]), model.predict_proba(X[:43])
+    with on("native"):
+        assert_same((model.predict(X[:43]), model.predict_proba(X[:43])), expected)
+        tracemalloc.start()
+        try:
+            model.predict(X), model.predict_proba(X[:100])
+            assert tracemalloc.get_traced_memory()[1] < 4 * model.intercept_.nbytes
+        finally:
+            tracemalloc.stop()
+
+
+def test_sparse_rows_far_from_zero_lose_no_digits():
+    X, y = problem(SVC)
+    model, offset = SVC(gamma=0.5).fit(csr_array(X), y), [1e8, 0, 0, 0, 0]
+    model.support_vectors_ = csr_array(model.support_vectors_.toarray() + offset)
+    expected = outputs(model, csr_array(X + offset))
+    with on("native"):
+        assert_same(outputs(model, csr_array(X + offset)), expected)
 
 
 @both_backends

@@ -9,13 +9,11 @@ from signal import SIGINT, raise_signal
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from joblib.parallel import ThreadingBackend, parallel_config
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import (
     AdaBoostClassifier,
+    AdaBoostRegressor,
     BaggingRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -28,123 +26,22 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 from threadpoolctl import threadpool_limits
 
-from sklearnex_uxl._backends.native import trees as native
-from sklearnex_uxl._estimators.trees import growing
-from sklearnex_uxl._stock import trees as stock
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.backends.native import trees as native
+from sklearnex_uxl.estimators.tree import growing
+from sklearnex_uxl.stock import trees as stock
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, declined, eagerly, on, outcome
-from tests.trees import assert_grows_as_stock, assert_same_trees, classes_of, members, mixed_columns
-
-MISSING = [0.0, 0.0, 0.02, 0.6] if RELEASE >= (1, 9) else [0.0]
-REGRESSION_CRITERIA = ["squared_error"] if RELEASE >= (1, 9) else ["squared_error", "friedman_mse"]
-LIMITS = st.fixed_dictionaries(
-    {"random_state": st.integers(0, 2**31), "max_features": st.sampled_from([None, "sqrt", "log2", 1, 0.6])},
-    optional={
-        "max_depth": st.integers(1, 12),
-        "min_samples_leaf": st.sampled_from([2, 3, 7, 40, 0.1]),
-        "min_samples_split": st.sampled_from([3, 20, 0.05]),
-        "min_weight_fraction_leaf": st.sampled_from([0.002, 0.05]),
-        "max_leaf_nodes": st.sampled_from([2, 9, 300]),
-        "min_impurity_decrease": st.sampled_from([1e-4, 3e-3]),
-        "ccp_alpha": st.just(1e-3),
-    },
-)
-DATA = st.builds(
+from tests.trees import (
+    MISSING,
+    assert_grows_as_stock,
+    assert_same_trees,
+    classes_of,
+    members,
     mixed_columns,
-    st.sampled_from([1, 2, 17, 150, 700, 2500, 6000]),
-    st.integers(1, 12),
-    st.integers(0, 1000),
-    st.sampled_from(MISSING),
+    outputs_of,
+    whole_weights,
 )
-many = settings(max_examples=4 * settings().max_examples)
-
-
-def whole_weights(rows, weighted):
-    return np.random.default_rng(rows).integers(0, 4, rows) + (np.arange(rows) == 0) if weighted else None
-
-
-def outputs_of(y, outputs):
-    return y if outputs == 1 else np.column_stack([y, np.roll(y, 1) // 2, y // 3][:outputs])
-
-
-@many
-@given(
-    DATA,
-    LIMITS,
-    st.sampled_from(["gini", "gini", "entropy", "log_loss"]),
-    st.sampled_from(["best", "best", "random"]),
-    st.sampled_from([2, 2, 1, 3, 11]),
-    st.sampled_from([1, 1, 1, 3]),
-    st.booleans(),
-)
-@pytest.mark.filterwarnings("ignore:The number of unique classes")
-def test_a_classifier_is_stocks_to_the_last_bit(
-    data, limits, criterion, splitter, classes, outputs, weighted
-):
-    X, signal = data
-    model = DecisionTreeClassifier(criterion=criterion, splitter=splitter, **limits)
-    y = outputs_of(classes_of(signal, classes), outputs)
-    assert_grows_as_stock(model, X, y, sample_weight=whole_weights(len(X), weighted))
-
-
-@many
-@given(
-    DATA,
-    LIMITS,
-    st.sampled_from(REGRESSION_CRITERIA),
-    st.sampled_from(["best", "best", "random"]),
-    st.sampled_from([(1, 0), (40, 0), (40, 10_000)]),
-    st.sampled_from([1, 1, 1, 2]),
-    st.booleans(),
-)
-def test_a_regressor_on_whole_numbers_is_stocks_to_the_last_bit(
-    data, limits, criterion, splitter, units, outputs, weighted
-):
-    X, signal = data
-    model = DecisionTreeRegressor(criterion=criterion, splitter=splitter, **limits)
-    y = outputs_of(np.round(signal * units[0]) + units[1], outputs)
-    assert_grows_as_stock(model, X, y, sample_weight=whole_weights(len(X), weighted))
-
-
-@given(st.integers(0, 1000), st.sampled_from([1e-4, 1, 1e6]), st.sampled_from([0, 100]), st.booleans())
-def test_real_targets_and_weights_give_stocks_partition_of_the_rows(seed, scale, offset, weighted):
-    """Columns that make the same split tie, and rounding names one of them."""
-    X, signal = mixed_columns(1500, seed=seed)
-    y, weights = (signal + offset) * scale, samples.weights(len(X), seed) if weighted else None
-    model = DecisionTreeRegressor(max_depth=6, random_state=seed)
-    with on("native"):
-        ours = clone(model).fit(X, y, sample_weight=weights)
-    stock = model.fit(X, y, sample_weight=weights)
-    assert_same(ours.predict(X), stock.predict(X), 1e-11)
-    assert ours.tree_.node_count == stock.tree_.node_count
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("criterion", ["gini", "entropy"])
-def test_real_weights_in_a_classifier(classes, criterion):
-    X, signal = mixed_columns(3000)
-    model = DecisionTreeClassifier(criterion=criterion, max_depth=3, class_weight={0: 0.3}, random_state=0)
-    weights = samples.weights(len(X), zeros=True)
-    assert_grows_as_stock(model, X, classes_of(signal, classes), 1e-12, sample_weight=weights)
-
-
-@pytest.mark.parametrize("free_bytes", [-(2**30), 2**19, 2**30], ids=["in place", "some copied", "ranked"])
-def test_more_values_than_16_bits_hold_with_any_memory_to_spare(free_bytes, monkeypatch):
-    monkeypatch.setattr(growing, "_FREE_BYTES", free_bytes)
-    X, signal = mixed_columns(70_000, 3)
-    model = RandomForestClassifier(2, max_depth=4, max_features=None, random_state=0)
-    assert_grows_as_stock(model, X, signal > 0)
-
-
-def test_values_at_the_ends_of_float32():
-    X, signal = mixed_columns(900, 3, missing=MISSING[-1] / 10)
-    X[:, 0] = np.clip(X[:, 0] * 2e38, -np.finfo(np.float32).max, np.finfo(np.float32).max)
-    X[:, 1] *= 1e-44
-    for splitter in ("best", "random"):
-        with np.errstate(all="ignore"):
-            assert_grows_as_stock(DecisionTreeClassifier(splitter=splitter, random_state=0), X, signal > 0)
-
 
 FORESTS = [RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor]
 
@@ -165,13 +62,16 @@ def test_a_seed_gives_stocks_forest(forest, parameters, weighted):
     X, signal = mixed_columns(1200, missing=MISSING[-1] / 10)
     model = forest(4, random_state=3, **parameters)
     assert_grows_as_stock(model, X, classes_of(signal, 5), sample_weight=whole_weights(len(X), weighted))
+    y = classes_of(signal, 5) if hasattr(model, "predict_proba") else signal
+    assert_grows_as_stock(model, X, y, sample_weight=samples.weights(len(X)) if weighted else None)
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample", {"a": 2.5}])
-def test_class_weights(class_weight):
+@pytest.mark.parametrize("forest", [RandomForestClassifier, ExtraTreesClassifier])
+def test_class_weights(forest, class_weight):
     X, signal = mixed_columns(3000)
-    model = RandomForestClassifier(3, max_depth=3, class_weight=class_weight, random_state=0)
-    assert_grows_as_stock(model, X, np.where(signal > np.quantile(signal, 0.7), "a", "b"), 1e-12)
+    model = forest(3, class_weight=class_weight, random_state=0)
+    assert_grows_as_stock(model, X, np.where(signal > np.quantile(signal, 0.7), "a", "b"))
 
 
 @pytest.mark.parametrize("forest", [RandomForestClassifier, ExtraTreesRegressor])
@@ -202,7 +102,7 @@ def test_a_warm_start_and_a_shared_generator_draw_as_stock_does():
         GradientBoostingRegressor(loss="huber", subsample=0.6, max_features=3),
         GradientBoostingRegressor(loss="absolute_error", max_depth=None, max_leaf_nodes=5, init="zero"),
         GradientBoostingRegressor(n_iter_no_change=1, tol=0.05, ccp_alpha=0.01),
-        GradientBoostingClassifier(max_depth=2),
+        GradientBoostingClassifier(max_depth=8),
         GradientBoostingClassifier(max_depth=2, subsample=0.7),
     ],
     ids=str,
@@ -210,15 +110,15 @@ def test_a_warm_start_and_a_shared_generator_draw_as_stock_does():
 def test_boosting_grows_stocks_trees(model):
     X, signal = mixed_columns(4500)
     y = classes_of(signal, 2 if model.subsample < 1 else 3) if hasattr(model, "predict_proba") else signal
-    model = clone(model).set_params(n_estimators=5, min_samples_leaf=20, random_state=0)
-    assert_grows_as_stock(model, X, y, 1e-10)
+    model = clone(model).set_params(n_estimators=5, random_state=0)
+    assert_grows_as_stock(model, X, y)
 
 
 def test_a_refit_frees_the_old_trees_before_it_grows_new_ones(monkeypatch):
     X, y = mixed_columns(50)
     model = RandomForestRegressor(1).fit(X, y)
-    old, alive, plant = weakref.ref(model[0]), [], growing.plant
-    monkeypatch.setattr(growing, "plant", lambda *args: (alive.append(old() is not None), plant(*args)))
+    old, alive, set_tree = weakref.ref(model[0]), [], growing.set_tree
+    monkeypatch.setattr(growing, "set_tree", lambda *args: (alive.append(old() is not None), set_tree(*args)))
     gc.collect()
     with on("native"):
         model.fit(X, y)
@@ -231,7 +131,7 @@ def test_boosting_obeys_a_monitor():
         return stage == 2
 
     model = GradientBoostingRegressor(max_depth=1, min_samples_leaf=20, random_state=0)
-    ours = assert_grows_as_stock(model, *mixed_columns(900), 1e-10, monitor=monitor)
+    ours = assert_grows_as_stock(model, *mixed_columns(900), monitor=monitor)
     assert [tree.get_depth() for tree in members(ours)] == [1, 2, 3]
 
 
@@ -282,7 +182,11 @@ def test_the_trees_serve_scikit_learns_tools_and_shap():
 @pytest.mark.parametrize(
     ("model", "method"),
     [
-        (AdaBoostClassifier(n_estimators=4, random_state=0), "decision_function"),
+        (
+            AdaBoostClassifier(DecisionTreeClassifier(max_depth=6), n_estimators=8, random_state=0),
+            "decision_function",
+        ),
+        (AdaBoostRegressor(DecisionTreeRegressor(), n_estimators=3, random_state=0), "predict"),
         (BaggingRegressor(n_estimators=3, max_features=0.7, random_state=0), "predict"),
         (RandomTreesEmbedding(3, random_state=0), "transform"),
     ],
@@ -290,10 +194,10 @@ def test_the_trees_serve_scikit_learns_tools_and_shap():
 )
 def test_ensembles_that_are_made_of_trees(model, method):
     X, signal = mixed_columns(600)
-    y = classes_of(signal, 3)
+    y, new = classes_of(signal, 3) if hasattr(model, "predict_proba") else signal, X[::-1] / 2 + X / 2
     with on("native"):
-        ours = getattr(clone(model).fit(X, y), method)(X)
-    assert_same(ours, getattr(clone(model).fit(X, y), method)(X))
+        ours = getattr(clone(model).fit(X, y), method)(new)
+    assert_same(ours, getattr(clone(model).fit(X, y), method)(new), 0)
 
 
 @pytest.mark.parametrize(
@@ -324,7 +228,6 @@ def test_unsupported_data_gets_stocks_tree():
     X, y = mixed_columns(80, 3)
     holed = np.where(X > 1, np.nan, X).astype(np.float32)
     for reason, data, options in [
-        ("sparse", (sparse.csc_array(X), y), {}),
         ("negative", (X, y), {"sample_weight": np.linspace(-0.1, 2, 80)}),
         ("too large", (X, y * 1e100), {}),
         ("NaN", (holed, y), {"check_input": False}),
@@ -352,6 +255,15 @@ def test_unsupported_data_gets_stocks_tree():
 def test_warnings_and_errors_are_stocks(model, shape):
     X, signal = mixed_columns(60)
     y = classes_of(signal, 3).reshape(shape)
+    expected = outcome(lambda: clone(model).fit(X, y))
+    with eagerly():
+        assert outcome(lambda: clone(model).fit(X, y)) == expected
+
+
+@pytest.mark.parametrize("model", [DecisionTreeRegressor(), DecisionTreeClassifier()], ids=str)
+@pytest.mark.parametrize("y", [None, np.full(60, np.nan), np.full(60, np.inf), np.ones(0), np.array(1)])
+def test_bad_targets_get_stocks_error(model, y):
+    X, _ = mixed_columns(60)
     expected = outcome(lambda: clone(model).fit(X, y))
     with eagerly():
         assert outcome(lambda: clone(model).fit(X, y)) == expected
@@ -389,4 +301,4 @@ def test_a_huge_tree_is_written_to_its_model_or_else_copied(monkeypatch, model, 
     monkeypatch.setattr(stock, "_can_be_filled", lambda: in_place)
     monkeypatch.setattr(native, "_HUGE_TREE", 0)
     X, signal = mixed_columns(2_500)
-    assert_grows_as_stock(clone(model).set_params(random_state=0), X, classes_of(signal, 2), 1e-12)
+    assert_grows_as_stock(clone(model).set_params(random_state=0), X, classes_of(signal, 2))

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
 from sklearn.ensemble import (
     ExtraTreesRegressor,
     GradientBoostingClassifier,
@@ -158,16 +157,6 @@ def test_members_of_another_kind_are_left_to_stock():
     expected = model.predict(X)
     with declined("estimators_"):
         assert_same(model.predict(X), expected, 0)
-
-
-def test_a_small_sparse_query_of_a_forest():
-    model, X = _fitted("forest"), sparse.csr_array(mixed_columns(50)[0])
-    assert_predicts_as_stock(model, X, "predict_proba", "apply")
-    with declined("CSR"):
-        model.predict(X.tocoo())
-    X.data[0] = np.nan
-    with eagerly(), pytest.raises(ValueError, match="NaN"):
-        model.predict(X)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

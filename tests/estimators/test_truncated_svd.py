@@ -77,7 +77,7 @@ def test_unsorted_and_repeated_entries_count_as_in_stock_and_stay_as_they_are():
 
 
 def test_low_rank_is_left_to_stock_with_the_generator_wound_back():
-    X = sparse.csr_array(np.tile(counts(8, 50), (20, 1)))
+    X = sparse.csr_array(np.tile(counts(2, 50), (80, 1)))
     with declined("lower rank"):
         ours = TruncatedSVD(3, random_state=np.random.RandomState(0)).fit(X)
     stock = TruncatedSVD(3, random_state=np.random.RandomState(0)).fit(X)

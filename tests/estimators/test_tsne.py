@@ -12,7 +12,7 @@ from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
 from sklearnex_uxl import accelerated, config_context, profile
-from sklearnex_uxl._stock.version import RELEASE
+from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same, assert_same_model, declined, eagerly, on, outcome
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 from sklearnex_uxl import accelerated, profile
-from sklearnex_uxl._estimators import validators
+from sklearnex_uxl.estimators import validators
 from tests.comparison import assert_same, eagerly, outcome
 
 COLUMN_TYPES = ["f8", "f4", "f2", "i8", "i2", "u8", "u1", "?", "O", "Float64", "Int32", "category"]

@@ -9,10 +9,11 @@ from sklearn.metrics import pairwise
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
 
-from sklearnex_uxl import explain, get_patch_names
-from sklearnex_uxl._backends.native import svm
-from sklearnex_uxl._operations.contract import Declined
-from sklearnex_uxl._operations.svm import KernelFunction
+from sklearnex_uxl import explain
+from sklearnex_uxl.backends.native import svm
+from sklearnex_uxl.operations.contract import Declined
+from sklearnex_uxl.operations.svm import KernelFunction
+from sklearnex_uxl.patching.catalogue import FUNCTIONS
 from tests.comparison import eagerly
 from tests.estimators.test_awkward_input import fit
 from tests.estimators.test_every_estimator import every_entry
@@ -42,7 +43,7 @@ def test_every_method_declines(entry):
                 assert_declined(explain(fitted, coo_array(shape), y, method=method), because="")
 
 
-@pytest.mark.parametrize("name", [name for name in get_patch_names() if hasattr(pairwise, name)])
+@pytest.mark.parametrize("name", [name for name in sorted(FUNCTIONS) if hasattr(pairwise, name)])
 def test_pairwise_functions_decline_on_either_side(name):
     function = getattr(pairwise, name)
     with eagerly():
@@ -67,4 +68,4 @@ def test_the_longest_axis_is_still_taken():
 def test_an_svm_declines_more_sparse_entries_than_its_offsets_can_count():
     X = csr_matrix(np.eye(3))
     with mock.patch.object(csr_matrix, "nnz", 2**31), pytest.raises(Declined, match="32 bits"):
-        svm.svm_dual(X, KernelFunction("rbf", 1.0, 0.0, 3), [], None)
+        svm.svm_dual(X, KernelFunction("rbf", 1.0, 0.0, 3), None, None)

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn.neighbors import KDTree
 
-from sklearnex_uxl._backends.native import _cpu
-from sklearnex_uxl._backends.native.library import kernels
+from sklearnex_uxl.backends.native import _cpu
+from sklearnex_uxl.backends.native.library import kernels
 from tests.contract import ContractTests
 from tests.kernels.contracts import CONTRACTS
 from tests.kernels.contracts.trees import Growth
@@ -21,7 +22,10 @@ def public(holder):
 def test_no_kernel_is_left_out():
     assert public(kernels()) == {name for contract in CONTRACTS for name in contract.covers}
     classes = [value for value in vars(kernels()).values() if isinstance(value, type)]
-    assert set().union(*map(public, classes)) == {"abandon", "grow", "write", "take", "depth", "advance"}
+    assert set().union(*map(public, classes)) == {
+        *("abandon", "grow", "write", "take", "depth", "advance"),
+        *("start", "leaf_rows", "add_leaves", "matrix", "nearest"),
+    }
     assert public(_cpu) == {"widths"} and _cpu.widths()[-1] == "baseline"
 
 
@@ -66,3 +70,22 @@ def test_a_descent_needs_a_step(steps):
     descent = Descent(2)
     with pytest.raises(ValueError, match="there must be a step"):
         descent.run({**descent.sample(9, 2, np.float64, 0), "steps": steps})
+
+
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+def test_a_query_that_is_nowhere_opens_no_box_beyond_the_tree(value):
+    X = np.random.default_rng(0).random((35, 2))
+    _, order, _, bounds = KDTree(X, 3).get_arrays()
+    rows = np.empty((35, 3), np.int64)
+    outputs = np.empty((35, 3)), rows, np.empty(35, bool)
+    kernels().tree_nearest(X, order.astype(np.int64), bounds, np.inf, np.full_like(X, value), *outputs, 1)
+    assert ((rows >= 0) & (rows < len(X))).all()
+
+
+def test_rows_without_columns_open_no_box_beyond_the_tree():
+    """Every box is then at a distance of zero, and so would be the padding after the last."""
+    X, rows = np.empty((40, 0)), np.empty((40, 3), np.int64)
+    outputs = np.empty((40, 3)), rows, np.empty(40, bool)
+    for nodes in 1, 3, 7, 63:
+        kernels().tree_nearest(X, np.arange(40), np.empty((2, nodes, 0)), 2.0, X, *outputs, 1)
+        assert ((rows >= 0) & (rows < len(X))).all() and not outputs[0].any()

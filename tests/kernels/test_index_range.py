@@ -49,10 +49,16 @@ CASES = [
     ("grow", lambda: {"X": repeated(2**30 + 1, 1)}, "too large"),
     ("grow", lambda: {"X": repeated(1, 2**30 + 1)}, "too large"),
     ("tree_leaves", lambda: {"X": repeated(9, 2**30)}, "too many"),
-    ("dense_smo", lambda: {"sizes": np.array([[2**30, 2**31, 2**30]])}, "out of range"),
+    ("dense_smo", lambda: {"samples": np.zeros(2**30, np.int32)}, "out of range"),
     *((name, _columns("scores"), "too many columns") for name in ("best_classes", "class_probabilities")),
     *((name, _columns("X"), "too many columns") for name in ("seed_centres", "shared_sums", "tree_sums")),
-    *((name, lambda: {"cols": MANY}, "out of range|too many") for name in BY_NAME if "sparse" in name),
+    *(
+        (name, lambda: {"cols": MANY}, "out of range|too many")
+        for name in BY_NAME
+        if "sparse" in name and "cols" in BY_NAME[name].sample(9, 1, np.float32, 0)
+    ),
+    ("sparse_grow", lambda: {"rows": 2**30 + 1}, "too large"),
+    ("compare_sparse", lambda: {"others": MANY}, "out of range"),
 ]
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from onedal_bindings import OneDALUnavailable, _library
-from sklearnex_uxl._backends.native import library
+from sklearnex_uxl.backends.native import library
 from tests.subprocesses import python, run
 
 on_arm = pytest.mark.skipif(platform.machine() != "aarch64", reason="make test-arm runs it")

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from sklearnex_uxl._backends.native import library
+from sklearnex_uxl.backends.native import library
 from tests.subprocesses import run
 
 pytestmark = [pytest.mark.emulation, pytest.mark.x86_64("a choice of vector widths")]
@@ -31,7 +31,7 @@ import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVR
 from sklearnex_uxl import accelerated, config_context, profile
-from sklearnex_uxl._backends.native import library
+from sklearnex_uxl.backends.native import library
 
 X = np.random.default_rng(0).normal(size=(100, 5))
 for model, y, backend in [

@@ -110,8 +110,8 @@ def _remove_kernels(environment):
 DAMAGE = {
     "no package": lambda environment: shutil.rmtree(environment.site / "sklearnex_uxl"),
     "no metadata": lambda environment: shutil.rmtree(environment.info),
-    "no estimators": lambda environment: shutil.rmtree(environment.site / "sklearnex_uxl/_estimators"),
-    "cut short": lambda environment: (environment.site / "sklearnex_uxl/_dispatch/sites.py").write_text(
+    "no estimators": lambda environment: shutil.rmtree(environment.site / "sklearnex_uxl/estimators"),
+    "cut short": lambda environment: (environment.site / "sklearnex_uxl/patching/wrappers.py").write_text(
         "def"
     ),
     "no kernels": _remove_kernels,

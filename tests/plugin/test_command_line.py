@@ -66,6 +66,38 @@ def test_a_safe_path_stays_safe(programs, start):
     assert assert_as_python(start, flags=["-P"], cwd=programs).returncode == 0
 
 
+@pytest.mark.parametrize(
+    "start", [["own.py"], ["-m", "own"], ["-c", "import own"]], ids=lambda start: start[0]
+)
+def test_the_programs_own_modules_win_over_the_standard_librarys(tmp_path, start):
+    for name in "logging", "html", "argparse", "time", "os":
+        (tmp_path / f"{name}.py").write_text("OWN = True")
+    for package in "json", "pathlib":
+        (tmp_path / package).mkdir()
+    (tmp_path / "json" / "__init__.py").write_text("OWN = True")
+    (tmp_path / "json" / "decoder.py").write_text("OWN = True")
+    (tmp_path / "own.py").write_text(
+        "import logging, html, argparse, json.decoder, time, os, pathlib\n"
+        "print([hasattr(each, 'OWN') for each in (logging, html, argparse, json.decoder, time, os, pathlib)])"
+    )
+    assert assert_as_python(*start, cwd=tmp_path).stdout == f"{[True] * 4 + [False] * 3}\n"
+
+
+def test_a_program_with_a_logging_py_of_its_own_is_accelerated(tmp_path):
+    (tmp_path / "logging.py").write_text(
+        "import os\n"
+        "OWN = True\n"
+        "__path__ = [os.path.dirname(os.__file__) + '/logging']\n"
+        "exec(open(os.path.dirname(os.__file__) + '/logging/__init__.py').read())"
+    )
+    (tmp_path / "own.py").write_text(
+        "import logging, numpy, sklearn.svm\n"
+        "assert logging.OWN\n"
+        "sklearn.svm.SVR().fit(X := numpy.random.rand(2000, 5), X[:, 0])"
+    )
+    assert "Accelerated 1 of 1" in python(*US, "--profile", "own.py", cwd=tmp_path).stderr
+
+
 def test_files_in_the_working_folder_do_not_shadow_our_imports(programs):
     for name in "argparse", "logging", "json":
         (programs / f"{name}.py").write_text("raise SystemExit('shadowed')")

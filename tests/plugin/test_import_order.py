@@ -6,14 +6,14 @@ import threading
 import time
 
 from sklearnex_uxl import patch_sklearn
-from sklearnex_uxl._dispatch import catalogue, patching
+from sklearnex_uxl.patching import catalogue, state
 from tests.subprocesses import in_fresh_python
 
 
 def assert_wrapped(package):
     for family in catalogue.FAMILIES:
         if family.package == package:
-            assert not patching._loaded[family].problems, patching._loaded[family].problems
+            assert not state._loaded[family].failure, state._loaded[family].failure
 
 
 @in_fresh_python()

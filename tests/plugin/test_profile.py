@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from sklearnex_uxl import accelerated, profile
-from sklearnex_uxl._dispatch.profile import MOST_CALLS, MOST_ROWS, Record, publish
+from sklearnex_uxl.dispatch.profile import MOST_CALLS, MOST_ROWS, Record, publish
 
 
 def taken(estimator, seconds):

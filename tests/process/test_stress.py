@@ -253,7 +253,7 @@ def holdings():
     return {
         "objects": sys.getallocatedblocks(),
         "heap": counts[4] + counts[7],  # hblkhd and uordblks
-        "resident": status_bytes("VmRSS"),
+        "device": status_bytes("VmRSS"),
         "threads": len(os.listdir("/proc/self/task")),
         "files": len(os.listdir("/proc/self/fd")),
     }
@@ -284,5 +284,5 @@ def test_5000_fits_and_predictions_leak_nothing():
         for _ in range(1 + int(seconds * rate)):
             run(case, *pair)
     growth = {name: count - before[name] for name, count in state().items()}
-    allowed = {"objects": 1_000, "heap": 250_000, "resident": 8_000_000, "threads": os.cpu_count()}
+    allowed = {"objects": 1_000, "heap": 250_000, "device": 8_000_000, "threads": os.cpu_count()}
     assert all(count <= allowed.get(name, 0) for name, count in growth.items()), growth

@@ -1,5 +1,6 @@
 """One thread budget. Use is read from CPU clocks, which a busy machine does not disturb."""
 
+import ctypes
 import io
 import os
 import threading
@@ -9,12 +10,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearnex_uxl import accelerated
-from sklearnex_uxl._dispatch import threads
+from sklearnex_uxl.dispatch import threads
 from tests.comparison import both_backends, on
 from tests.subprocesses import in_fresh_python
 
@@ -25,8 +28,11 @@ pytestmark = pytest.mark.skipif(threads.budget() < 2, reason="needs two cores")
 
 
 def fit(backend, n_jobs=None):
-    """Wide enough for the solver's BLAS calls to use threads too."""
-    X = np.random.default_rng(0).random((8_000, 300))
+    """Wide enough for the solver's BLAS calls to use threads too.
+
+    Lifting TBB's limit at the end wakes one of its workers for a millisecond, which the fit must dwarf.
+    """
+    X = np.random.default_rng(0).random((60_000 if backend == "onedal" else 8_000, 300))
     with on(backend):
         LinearRegression(n_jobs=n_jobs).fit(X, X[:, 0])
 
@@ -63,6 +69,59 @@ def test_n_jobs_threadpoolctl_and_affinity_each_hold_kernels_and_blas(backend):
 @in_fresh_python(OMP_NUM_THREADS="1", **QUIET)
 def test_omp_num_threads_holds_kernels_and_blas():
     assert_one_thread(lambda: fit("native"))
+
+
+@pytest.mark.parametrize("n_jobs", [2, -1, "from joblib"])
+@in_fresh_python(OMP_NUM_THREADS="1", **QUIET)
+def test_jobs_that_stock_would_use_win_over_omp_num_threads(n_jobs):
+    X = np.random.default_rng(0).random((20_000, 8))
+
+    def actions(n_jobs):
+        forest, search = ExtraTreesRegressor(8, n_jobs=n_jobs), NearestNeighbors(n_jobs=n_jobs).fit(X)
+        return lambda: forest.fit(X, X[:, 0]), search.kneighbors
+
+    with on("native"):
+        for action in actions(None):
+            assert_one_thread(action)
+        with parallel_config(n_jobs=2 if n_jobs == "from joblib" else None):
+            for action in actions(None if n_jobs == "from joblib" else n_jobs):
+                assert any(share_of_others(action) > 0.1 for _ in range(20))
+
+
+@in_fresh_python(**QUIET)
+def test_blas_keeps_its_limit_while_another_thread_lives():
+    """That thread would be slowed, and could put our limit back for good, as stock's KMeans does."""
+    before, during = threadpool_info(), []
+
+    class Watching(LinearRegression):
+        def __setattr__(self, name, value):
+            if name == "coef_":
+                during.append(threadpool_info())
+            super().__setattr__(name, value)
+
+    def fit_watched():
+        with on("native"):
+            Watching(n_jobs=1).fit(np.eye(50, 3), np.arange(50))
+
+    def blas(libraries):
+        return {each["num_threads"] for each in libraries if each["user_api"] == "blas"}
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(fit_watched).result()
+        fit_watched()
+    assert during and all(blas(each) == blas(before) == {2} for each in during)
+
+
+@pytest.mark.onedal
+@in_fresh_python(**QUIET)
+def test_a_onedal_call_leaves_tbbs_limit_as_it_was():
+    import onedal_bindings
+
+    onedal_bindings.version()
+    active_value = ctypes.CDLL("libtbb.so.12")._ZN3tbb6detail2r127global_control_active_valueEi
+    before = active_value(0)  # max_allowed_parallelism
+    fit("onedal", n_jobs=1)
+    assert active_value(0) == before > 1
 
 
 @in_fresh_python(OMP_NUM_THREADS="4000")

@@ -21,7 +21,7 @@ from sklearnex_uxl import (
     sklearn_is_patched,
     unpatch_sklearn,
 )
-from sklearnex_uxl._dispatch import settings
+from sklearnex_uxl.dispatch import settings
 from tests.subprocesses import in_fresh_python
 
 START_METHODS = "fork", "spawn", "forkserver"

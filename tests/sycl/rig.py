@@ -74,8 +74,8 @@ def rows_read(columns):
 @contextmanager
 def pretending(**capabilities):
     """The device reports other `capabilities`, and the backends are ranked for it afresh."""
-    from sklearnex_uxl._backends.array_api import sycl
-    from sklearnex_uxl._dispatch import registry
+    from sklearnex_uxl.devices import sycl
+    from sklearnex_uxl.dispatch import registry
 
     def forget():
         registry.serving.cache_clear()

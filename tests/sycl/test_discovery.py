@@ -9,9 +9,9 @@ from unittest import mock
 import pytest
 
 from sklearnex_uxl import config_context, get_config, set_config
-from sklearnex_uxl._backends.array_api import discovery, sycl
-from sklearnex_uxl._dispatch import registry, settings
-from sklearnex_uxl._plugin.info import describe_installation
+from sklearnex_uxl.devices import discovery, sycl
+from sklearnex_uxl.dispatch import registry, settings
+from sklearnex_uxl.plugin.info import describe_installation
 from tests.subprocesses import in_fresh_python
 
 INTEL = "Intel(R) Corporation"
@@ -57,7 +57,7 @@ def install():
         dpctl.SyclDeviceCreationError = LookupError
         patch.setitem(sys.modules, "dpctl", None if devices is None else dpctl)
         patch.setitem(sys.modules, "dpnp", dpctl)
-        patch.setattr(discovery, "_driver", lambda: (None, cuda) if cuda else "there is no CUDA")
+        patch.setattr(discovery, "_library", lambda: (None, cuda) if cuda else "there is no CUDA")
         forget()
 
     with pytest.MonkeyPatch.context() as patch:

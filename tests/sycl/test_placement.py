@@ -1,5 +1,7 @@
 """Where a call runs: requests, queues, workers, what a device can do, and the ways back to the host."""
 
+from types import ModuleType
+
 import joblib
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.svm import SVC
 
 from sklearnex_uxl import accelerated, config_context, explain, get_config, profile, set_config
-from sklearnex_uxl._plugin.info import describe_installation
+from sklearnex_uxl.plugin.info import describe_installation
 from tests.comparison import assert_same, assert_same_model, eagerly
 from tests.samples import blobs, targets
 from tests.subprocesses import in_fresh_python, python
@@ -41,7 +43,7 @@ def test_a_filter_string_names_a_device(request_):
         PCA(2).fit(X)
 
 
-@pytest.mark.parametrize("request_", ["gpu", "gpu:1", "level_zero:gpu", "opencl:cpu:7"])
+@pytest.mark.parametrize("request_", ["gpu", "gpu:1", "xpu:0", "level_zero:gpu", "opencl:cpu:7"])
 def test_an_absent_device_is_named(request_):
     with pytest.raises(ValueError, match=rf"no SYCL device for '{request_}'.*valid values are: .*'{NAME}'"):
         set_config(target_offload=request_)
@@ -187,11 +189,11 @@ def test_data_that_is_too_large_for_the_device(model):
 def test_a_failed_allocation_is_out_of_memory():
     import dpnp
 
-    from sklearnex_uxl._backends.array_api import discovery
+    from sklearnex_uxl.devices import discovery
 
     with pytest.raises(Exception, match="allocation") as caught:
         dpnp.empty(2**45, device=NAME)
-    assert discovery.open_device(NAME, None).is_out_of_memory(caught.value)
+    assert discovery.open_driver(NAME, None).is_out_of_memory(caught.value)
 
 
 def test_a_search_without_room_for_onedals_scratch_goes_to_the_generic_backend():
@@ -223,3 +225,34 @@ def test_a_lowered_onemkl_precision_is_not_used(monkeypatch):
     with on_onedal():
         PCA(2).fit_transform(there(X.astype(np.float32)))
     assert seen == {"float64"}
+
+
+class Tensor:
+    """Like PyTorch's ``xpu`` tensors, it is on a SYCL device, and offers nothing of dpnp's but DLPack."""
+
+    def __init__(self, array):
+        self._array, self.shape, self.device = array, array.shape, "xpu:0"
+
+    def __array_namespace__(self, api_version=None):
+        return TENSORS
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+
+TENSORS = ModuleType("tensors")
+TENSORS.from_dlpack = Tensor
+
+
+def test_another_librarys_array_on_a_sycl_device_reaches_onedal():
+    with on_onedal():
+        assert explain(LinearRegression(), Tensor(there(X))).device == NAME
+        model = LinearRegression().fit(Tensor(there(X)), Tensor(there(Y)))
+        found = model.predict(Tensor(there(X)))
+    assert_same(found._array.asnumpy(), LinearRegression().fit(X, Y).predict(X))
+    with eagerly() as report:
+        found = RandomForestClassifier(2).fit(Tensor(there(X)), LABELS).predict(Tensor(there(X)))
+    assert type(found) is Tensor and set(places(report)) == {("native", "cpu")}

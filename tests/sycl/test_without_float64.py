@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from sklearnex_uxl import explain
-from sklearnex_uxl._plugin.info import describe_installation
+from sklearnex_uxl.plugin.info import describe_installation
 from tests.comparison import assert_same, assert_same_model, eagerly
 from tests.sycl.cases import CASES, X
 from tests.sycl.rig import NAME, here, needs, on_onedal, there

@@ -1,4 +1,7 @@
 from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     GradientBoostingClassifier,
@@ -27,8 +30,14 @@ ENTRIES = [
     Entry(ExtraTreesRegressor(**_FEW), (*_VALUES, "apply")),
     Entry(GradientBoostingClassifier(max_depth=1, **_FEW), (*_SHARES, "decision_function")),
     Entry(GradientBoostingRegressor(**_FEW), _VALUES),
-    Entry(HistGradientBoostingClassifier(max_iter=2, **_TREE), (*_SHARES, "decision_function"), fits=False),
-    Entry(HistGradientBoostingRegressor(max_iter=3, **_TREE), _VALUES, fits=False),
+    Entry(HistGradientBoostingClassifier(max_iter=2, **_TREE), (*_SHARES, "decision_function")),
+    Entry(HistGradientBoostingRegressor(max_iter=3, **_TREE), _VALUES),
+    Entry(
+        BaggingClassifier(DecisionTreeClassifier(max_depth=2, min_samples_leaf=12), 3, random_state=0),
+        _SHARES,
+    ),
+    Entry(BaggingRegressor(DecisionTreeRegressor(min_samples_leaf=12), 3, random_state=0), _VALUES),
+    Entry(AdaBoostClassifier(n_estimators=3, random_state=0), (*_SHARES, "decision_function"), fits=False),
     Entry(
         IsolationForest(n_estimators=3, max_samples=64, contamination=0.1, random_state=0),
         ("predict", "score_samples"),

@@ -12,7 +12,7 @@ import os
 import sys
 from pathlib import Path
 
-from sklearnex_uxl._dispatch.catalogue import FAMILIES
+from sklearnex_uxl.patching.catalogue import FAMILIES
 
 MODULES = (*sorted({family.package for family in FAMILIES}), "sklearn.tests.test_common")
 SITE = Path(importlib.util.find_spec("sklearn").origin).parent.parent
@@ -22,6 +22,8 @@ def path_of(module):
     """The folder or file of a dotted name, with any ``::test`` after it."""
     name, separator, test = module.partition("::")
     path = SITE.joinpath(*name.split("."))
+    if path.parent.name == "sklearn" and not path.is_dir():  # a module, whose tests are beside the others'
+        path = path.with_name("tests") / f"test_{path.name}"
     return f"{path if path.is_dir() else path.with_suffix('.py')}{separator}{test}"
 
 

@@ -8,14 +8,11 @@ FILES = (
     "decomposition/tests/test_nmf.py",
     "decomposition/tests/test_online_lda.py",
     "decomposition/tests/test_sparse_pca.py",
-    "ensemble/_hist_gradient_boosting/tests/test_binning.py",
     "linear_model/_glm/tests/test_glm.py",
     "linear_model/tests/test_quantile.py",
     "linear_model/tests/test_sgd.py",
     "manifold/tests/test_mds.py",
-    "metrics/tests/test_classification.py",
     "metrics/tests/test_pairwise_distances_reduction.py",
-    "preprocessing/tests/test_polynomial.py",
 )
 # Their cases of the checks that all estimators share.
 ESTIMATORS = (
@@ -28,18 +25,13 @@ ESTIMATORS = (
     "MiniBatchSparsePCA",
     "MLPClassifier",
     "MLPRegressor",
-    "PowerTransformer",
     "QuantileRegressor",
     "SparsePCA",
 )
 
 _ASIDE = re.compile(
     rf"sklearn/(({'|'.join(FILES)})::"
-    rf"|tests/test_common.py::\w+\[({'|'.join(ESTIMATORS)})\("
-    # Of the checks that all metrics share, those of roc_auc_score and the pairwise functions stay.
-    r"|metrics/tests/test_common.py::(?!.*(roc_auc|kernel|distance|cosine))"
-    # RidgeCV's own solvers
-    r"|linear_model/tests/test_ridge.py::test_ridge_(gcv|cv_results)_)"
+    rf"|tests/test_common.py::\w+\[({'|'.join(ESTIMATORS)})\()"
 )
 
 

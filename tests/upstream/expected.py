@@ -23,11 +23,15 @@ FAILURES = {
     ),
 }
 
-_SPARSE_SVC, _SVC, _TREE = (
-    f"sklearn/{file}.py::" for file in ("svm/tests/test_sparse", "svm/tests/test_svm", "tree/tests/test_tree")
-)
+# Whether these fail hangs on the CPU's rounding.
+BY_ROUNDING = {
+    "sklearn/preprocessing/tests/test_data.py::test_power_transformer_2d": (
+        "It wants SciPy's power to seven decimals, and rounding stops SciPy about that far from the optimum."
+    ),
+}
+
+_SPARSE_SVC, _SVC = (f"sklearn/svm/tests/test_{file}.py::" for file in ("sparse", "svm"))
 _OTHER_SOLVER = "It wants libsvm's digits, and oneDAL's solver ends at another solution within tol."
-_OTHER_TIES = "It wants stock's tree, and oneDAL breaks ties between splits in its own way."
 
 # With `--backend onedal`, by test function. Which cases fail hangs on oneDAL's rounding, so these may pass.
 ON_ONEDAL = {
@@ -38,12 +42,5 @@ ON_ONEDAL = {
     **{
         f"{_SVC}test_{name}": _OTHER_SOLVER
         for name in ("precomputed", "svc_clone_with_callable_kernel", "svc_ovr_tie_breaking")
-    },
-    **{
-        f"{_TREE}test_{name}": _OTHER_TIES
-        for name in (
-            *("importances", "importances_gini_equal_squared_error", "class_weights"),
-            *("sparse_input", "sparse_criteria", "explicit_sparse_zeros"),
-        )
     },
 }

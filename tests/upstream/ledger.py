@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from sklearnex_uxl._dispatch.catalogue import FAMILIES, FAMILY_OF
-from sklearnex_uxl._dispatch.registry import STOCK
+from sklearnex_uxl.dispatch.registry import STOCK
+from sklearnex_uxl.patching.catalogue import FAMILIES, FAMILY_OF
 
 # A record names the estimator's own class, which may be one that a test defines.
 SUBCLASSES = "(subclasses)"
@@ -36,4 +36,4 @@ class Ledger:
             ),
             ("all", *(f"{self.taken_by(backend):,}" for backend in backends)),
         ]
-        return [f"{name:<26}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in rows]
+        return [f"{name:<40}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in rows]

@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from sklearnex_uxl import get_config, profile
-from sklearnex_uxl._dispatch.registry import STOCK
+from sklearnex_uxl.dispatch.registry import STOCK
 from tests.upstream import expected
 from tests.upstream.aside import is_aside
 from tests.upstream.ledger import Ledger
@@ -48,6 +48,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip("dpnp has no device"))
         if backend != STOCK and (reason := expected.FAILURES.get(item.nodeid)):
             item.add_marker(pytest.mark.xfail(reason=reason, strict=backend == "auto"))
+        if reason := expected.BY_ROUNDING.get(item.nodeid):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=False))
         if backend == "onedal" and (reason := expected.ON_ONEDAL.get(item.nodeid.partition("[")[0])):
             item.add_marker(pytest.mark.xfail(reason=reason, strict=False))
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import execnet
 import pytest
 
-from sklearnex_uxl._dispatch.catalogue import FAMILIES, NAMES
+from sklearnex_uxl.patching.catalogue import FAMILIES, NAMES
 from tests.subprocesses import python
 from tests.upstream import aside, expected, plugin
 from tests.upstream.__main__ import MODULES, SITE, path_of
@@ -23,19 +23,19 @@ def test_the_run_fails_if_a_family_never_left_stock(test, status):
         "-m", "tests.upstream", "sklearn.covariance", "--", "-o", f"python_functions={test}", status=status
     )
     assert " passed" in done.stdout and " failed" not in done.stdout
-    assert ("covariance never left stock" in done.stdout) == bool(status)
+    assert ("covariance.estimates never left stock" in done.stdout) == bool(status)
 
 
 def test_the_workers_counts_reach_the_controller():
     worker, controller = (SimpleNamespace(stash={plugin.LEDGER: Ledger()}) for _ in range(2))
     worker.workeroutput = {}
-    worker.stash[plugin.LEDGER].calls["svm", "native"] = 3
+    worker.stash[plugin.LEDGER].calls["svm.methods", "native"] = 3
     plugin.pytest_sessionfinish(SimpleNamespace(config=worker))
     sent = execnet.loads(execnet.dumps(worker.workeroutput))
     for _ in range(2):
         plugin.pytest_testnodedown(SimpleNamespace(config=controller, workeroutput=sent))
     assert controller.stash[plugin.LEDGER].taken_by("native") == 6
-    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.manifold"}) == ["tsne"]
+    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.manifold"}) == ["manifold.tsne"]
 
 
 def test_few_failures_are_expected_and_each_has_its_own_reason():

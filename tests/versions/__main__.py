@@ -1,6 +1,6 @@
 """Run our tests on other releases of Python and scikit-learn, each in an environment of its own.
 
-python -m tests.versions [all | diagonal | oldest | 3.12:1.7 ...] [-- PYTEST OPTIONS]
+python -m tests.versions [all | diagonal | each | oldest | 3.12:1.7 ...] [-- PYTEST OPTIONS]
 """
 
 import argparse
@@ -17,11 +17,22 @@ FOLDER = ROOT / "build" / "versions"
 WHEELS = FOLDER / "wheels"
 RUNNING = "{}.{}".format(*sys.version_info)
 
-TOOLS = ("pytest", "pytest-xdist", "hypothesis", "pandas", "polars", "pyarrow", "array-api-strict")
+TOOLS = (
+    "pytest",
+    "pytest-xdist",
+    "hypothesis",
+    "pandas",
+    "polars",
+    "pyarrow",
+    "array-api-strict",
+    "cloudpickle",
+    "dill",
+    "wrapt",
+)
 # What `--quick` leaves out.
 SLOW = tuple(
     f"--ignore-glob=*/estimators/test_{name}.py"
-    for name in ("awkward_*", "composition", "edited_models", "extreme_values", "vast_input")
+    for name in ("awkward_*", "composition", "edited_models", "extreme_values", "tsne", "vast_input")
 )
 
 
@@ -33,7 +44,7 @@ def selection(pair):
 
 
 def run(*words, **options):
-    subprocess.run([str(word) for word in words], cwd=ROOT, check=True, **options)
+    return subprocess.run([str(word) for word in words], cwd=ROOT, check=True, **options)
 
 
 def interpreter(version):
@@ -86,13 +97,25 @@ def prepare(pair, build_dir, widths):
     return python
 
 
+def fingerprint(python, options):
+    """Write the release's fingerprints, and keep them in the source tree only if its own tests then pass."""
+    written = Path(run(python, "-m", "tests.fingerprints", stdout=subprocess.PIPE, text=True).stdout.strip())
+    run(python, "-m", "tests.upstream", "--", *options)
+    shutil.copy(written, ROOT / "src" / "sklearnex_uxl" / "stock" / "fingerprints")
+
+
 def main(words):
     cut = words.index("--") if "--" in words else len(words)
     parser = argparse.ArgumentParser("python -m tests.versions", description=__doc__.partition("\n")[0])
     parser.add_argument("--build-dir", default="build/python3", help="this Python's build folder")
     parser.add_argument("--widths", default="", help="the vector widths to build")
     parser.add_argument("--quick", action="store_true", help="leave out the slowest tests")
-    parser.add_argument("pairs", nargs="+", type=pairs, help="all, diagonal, oldest, or such as 3.12:1.7")
+    parser.add_argument(
+        "--fingerprints", action="store_true", help="renew these, where the upstream suite passes"
+    )
+    parser.add_argument(
+        "pairs", nargs="+", type=pairs, help="all, diagonal, each, oldest, or such as 3.12:1.7"
+    )
     chosen = parser.parse_args(words[:cut])
     shutil.rmtree(WHEELS, ignore_errors=True)
     WHEELS.mkdir(parents=True)
@@ -101,6 +124,10 @@ def main(words):
         print(f"== Python {pair.python}, {', '.join(pair.requirements())}", flush=True)
         try:
             python = prepare(pair, chosen.build_dir, chosen.widths)
+            if chosen.fingerprints:
+                fingerprint(python, words[cut + 1 :])
+                verdicts[pair] = "renewed"
+                continue
             options = *selection(pair), *(SLOW if chosen.quick else ()), *words[cut + 1 :]
             run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *options)
             verdicts[pair] = "passed"

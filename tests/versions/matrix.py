@@ -6,7 +6,9 @@ from typing import NamedTuple
 from tests.subprocesses import ROOT
 
 PYTHONS = ("3.11", "3.12", "3.13")
-RELEASES = ("1.6", "1.7", "1.8", "1.9", "1.10")
+# Each of these has a file of fingerprints.
+VERSIONS = ("1.6.0", "1.6.1", "1.7.0", "1.7.1", "1.7.2", "1.8.0", "1.9.0", "1.9.1", "1.10.0")
+RELEASES = tuple(dict.fromkeys(version.rpartition(".")[0] for version in VERSIONS))
 _NEEDS_PYTHON = {"1.10": "3.12"}
 _YANKED = {"scipy==1.11": "scipy==1.11.1"}
 
@@ -29,8 +31,13 @@ class Pair(NamedTuple):
         return floors() if self.release == "oldest" else [f"scikit-learn=={self.release}.*"]
 
 
+def first_python(release):
+    return _NEEDS_PYTHON.get(".".join(release.split(".")[:2]), PYTHONS[0])
+
+
 OLDEST = Pair(PYTHONS[0], "oldest")
 GROUPS = {
+    "each": [Pair(first_python(version), version) for version in VERSIONS],
     "oldest": [OLDEST],
     # Every Python and every release, once at least.
     "diagonal": [
@@ -43,7 +50,7 @@ GROUPS = {
             Pair(python, release)
             for python in PYTHONS
             for release in RELEASES
-            if python >= _NEEDS_PYTHON.get(release, python)
+            if python >= first_python(release)
         ),
     ],
 }

@@ -27,8 +27,8 @@ bool nearest_centres(Strided<T> X_array, In<T> origin, In<double, 2> exact, Out<
         Nearest<T> nearest;
         for (Index first = begin; first < end; first += kPanel<T>) {
           const Index rows = std::min(kPanel<T>, end - first);
-          pack_panel(X, first, rows, origin.data(), scratch[slot]);
-          if (!centres.assign(scratch[slot], rows, [&](Index lane) { return first + lane; }, nearest))
+          const auto pack = [&](const T* shift) { pack_panel(X, first, rows, shift, scratch[slot]); };
+          if (!centres.assign(scratch[slot], rows, pack, [&](Index lane) { return first + lane; }, nearest))
             finite = false;
           std::copy_n(nearest.label, rows, labels.data() + first);
         }
@@ -37,8 +37,8 @@ bool nearest_centres(Strided<T> X_array, In<T> origin, In<double, 2> exact, Out<
 }
 
 template <class T>
-void own_squares(Strided<T> X_array, In<T> origin, In<double, 2> centres, In<int32_t> labels, Out<double> out,
-                 int threads) {
+void squared_distance_to_centre(Strided<T> X_array, In<T> origin, In<double, 2> centres, In<int32_t> labels,
+                                Out<double> out, int threads) {
   const Matrix<T> X = matrix(X_array);
   require_shape(centres, "centres", centres.shape(0), X.cols);
   require_shape(origin, "origin", X.cols);
@@ -74,7 +74,8 @@ void own_squares(Strided<T> X_array, In<T> origin, In<double, 2> centres, In<int
 
 const Binding binding([](nb::module_& module) {
   define(module, "nearest_centres", nearest_centres<float>, nearest_centres<double>);
-  define(module, "own_squares", own_squares<float>, own_squares<double>);
+  define(module, "squared_distance_to_centre", squared_distance_to_centre<float>,
+         squared_distance_to_centre<double>);
 });
 
 }  // namespace

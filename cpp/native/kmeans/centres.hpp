@@ -1,11 +1,14 @@
-// Finds the nearest centre of each row in a panel, exactly: a product in the input's precision ranks
-// the centres, and a row whose best two lie within its rounding error is settled in double.
+// Finds the nearest centre of each row in a panel, exactly. A product in the input's precision ranks the
+// centres, or differences do where it cancels, and a row whose best two are within rounding is settled in
+// double.
 #pragma once
 
+#include <atomic>
 #include <cmath>
+#include <mutex>
 #include <vector>
 
-#include "runtime/panel.hpp"
+#include "kmeans/ranking.hpp"
 
 namespace uxl {
 
@@ -39,76 +42,133 @@ struct Nearest {
 
 template <class T>
 class Centres {
-  static constexpr Index kBand = 8 * kTileRows, kMostKept = 3 * kBand;
-
  public:
   // `exact` is row-major and relative to `origin`.
   Centres(Matrix<T> X, const T* origin, const double* exact, Index count)
       : X_(X), origin_(origin), exact_(exact), count_(count), scaled_(count * X.cols), norms_(count) {
+    const Index size = count * X.cols;
+    Index at = 0;
+    for (; at + kLanes<double> <= size; at += kLanes<double>) store_as(&scaled_[at], -2 * load(exact + at));
+    for (; at < size; ++at) scaled_[at] = T(-2 * exact[at]);
     for (Index k = 0; k < count; ++k) {
-      double norm = 0;
-      for (Index c = k * X.cols; c < (k + 1) * X.cols; ++c)
-        scaled_[c] = T(-2 * exact[c]), norm += exact[c] * exact[c];
+      const double norm = squared_norm(exact + k * X.cols, X.cols);
       norms_[k] = T(norm);
       representable_ &= norm < std::numeric_limits<T>::max() / 8;
     }
   }
 
-  // Elements of scratch memory for `assign`: the panel comes first.
-  Index scratch_size() const { return (X_.cols + kMostKept) * kPanel<T> + X_.cols; }
+  // Elements of scratch memory for `assign`: a panel, its values for every centre, and one row.
+  Index scratch_size() const { return (X_.cols + count_) * kPanel<T> + X_.cols; }
 
-  // `scratch` starts with a panel of `count` rows, less the origin, and row_of(lane) is their row in X.
-  // Returns false if a row is not finite, or too large to square.
-  template <class RowOf>
-  bool assign(T* scratch, Index count, RowOf row_of, Nearest<T>& nearest) const {
-    const Index depth = X_.cols;
-    // The products of a few bands are kept, and then tell which centres a row in doubt need not measure.
-    const bool keeps = count_ <= kMostKept;
-    T* const kept = scratch + depth * kPanel<T>;
-    Vec<T> best[kPanelVectors], second[kPanelVectors];
-    Vec<Int<T>> label[kPanelVectors] = {};
-    UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) best[v] = second[v] = splat(kInfinity<T>);
-    for (Index left = 0; left < count_; left += kBand) {
-      const Index width = std::min(kBand, count_ - left);
-      T* const products = kept + (keeps ? left * kPanel<T> : 0);
-      multiply_panel(scaled_.data() + left * depth, width, depth, scratch, depth, products);
-      for (Index k = 0; k < width; ++k) {
-        UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          const Vec<T> score = load(products + k * kPanel<T> + v * kLanes<T>) + norms_[left + k];
-          label[v] = score < best[v] ? splat(Int<T>(left + k)) : label[v];
-          second[v] = min(second[v], max(best[v], score));
-          best[v] = min(best[v], score);
-        }
-      }
+  // pack(shift) puts `count` rows at the start of `scratch`, less `shift` unless that is null, and
+  // row_of(lane) is their row in X. Returns false if a row is not finite, or too large to square.
+  template <class Pack, class RowOf>
+  bool assign(T* scratch, Index count, Pack pack, RowOf row_of, Nearest<T>& nearest) const {
+    T* const values = scratch + X_.cols * kPanel<T>;
+    Doubts doubts;
+    bool by_differences = cancels_.load(std::memory_order_relaxed);
+    if (!by_differences) {
+      pack(origin_);
+      if (!rank_by_products(scratch, values, nearest, doubts)) return false;
+      by_differences = doubts.cancelled > kPanel<T> / 8;
+      if (by_differences) cancels_.store(true, std::memory_order_relaxed);
     }
+    if (by_differences) {
+      std::call_once(rounded_, [this] { round_centres(); });
+      pack(nullptr);
+      if (!rank_by_differences(scratch, values, nearest, doubts)) return false;
+    }
+    const T* const offsets = by_differences ? penalties_.data() : norms_.data();
+    for (int v = 0; v < kPanelVectors; ++v) {
+      for_each_bit(doubts.lanes[v], [&](Index lane) {
+        if ((lane += v * kLanes<T>) >= count) return;
+        const auto may_win = [=, first = nearest.label[lane], ceiling = doubts.ceiling[lane]](Index k) {
+          return !(values[k * kPanel<T> + lane] + offsets[k] > ceiling) || k == first;
+        };
+        settle(contiguous(row_of(lane), values + count_ * kPanel<T>), may_win, lane, nearest);
+      });
+    }
+    return true;
+  }
+
+ private:
+  struct Doubts {
+    unsigned lanes[kPanelVectors];
+    T ceiling[kPanel<T>];  // no centre with a higher score can be the nearest
+    int cancelled = 0;     // rows in doubt that are far nearer to their centre than to the origin
+  };
+
+  // A squared distance s to a centre that rounding moved by m is within kShare s + m^2 / kShare of the truth.
+  static constexpr T kShare = sizeof(T) == 4 ? 0x1p-13 : 0x1p-26;
+
+  T rate() const { return (X_.cols + 8) * std::numeric_limits<T>::epsilon(); }
+  T underflow() const { return (X_.cols + 8) * std::numeric_limits<T>::min(); }
+
+  // `upper` and `lower` bound the squared distances of the best centre, and of all others.
+  UXL_INLINE static void record(int v, const Ranking<T>& ranks, Vec<T> upper, Vec<T> lower,
+                                Nearest<T>& nearest, Doubts& doubts) {
+    store(nearest.label + v * kLanes<T>, ranks.label[v]);
+    store(nearest.upper + v * kLanes<T>, sqrt_lanes(upper));
+    store(nearest.lower + v * kLanes<T>, sqrt_lanes(max(Vec<T>{}, lower)));
+    doubts.lanes[v] = lanes_at_least(upper, lower);
+  }
+
+  bool rank_by_products(const T* panel, T* values, Nearest<T>& nearest, Doubts& doubts) const {
+    const Index depth = X_.cols;
+    const Ranking<T> ranks = rank_centres(count_, norms_.data(), [&](Index left, Index width) {
+      multiply_panel(scaled_.data() + left * depth, width, depth, panel, depth, values + left * kPanel<T>);
+      return values + left * kPanel<T>;
+    });
     T norms[kPanel<T>];
-    squared_norms_panel(scratch, depth, norms);
+    squared_norms_panel(panel, depth, norms);
     bool finite = representable_;
     UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      const Index base = v * kLanes<T>;
-      const Vec<T> norm = load(norms + base), near = norm + best[v], far = norm + second[v];
-      finite &= std::popcount(lanes_at_least(splat(std::numeric_limits<T>::max() / 8), norm)) == kLanes<T>;
+      const Vec<T> norm = load(norms + v * kLanes<T>), near = max(norm + ranks.best[v], Vec<T>{});
+      finite &= all_moderate(norm);
       // A centre at squared distance s has a squared norm below 2 (norm + s), which bounds the rounding.
-      const T rate = (depth + 8) * std::numeric_limits<T>::epsilon();
-      const Vec<T> slack = 3 * rate * norm + (depth + 8) * std::numeric_limits<T>::min();
-      const Vec<T> upper = max(near, Vec<T>{}) * (1 + 2 * rate) + slack, lower = far * (1 - 2 * rate) - slack;
-      store(nearest.label + base, label[v]);
-      store(nearest.upper + base, sqrt_lanes(upper));
-      store(nearest.lower + base, sqrt_lanes(max(Vec<T>{}, lower)));
-      for_each_bit(lanes_at_least(upper, lower), [&](int lane) {
-        if (!finite || base + lane >= count) return;
-        const T *own = kept + base + lane, length = norms[base + lane], reach = upper[lane] + slack[lane];
-        const auto may_win = [=, this, first = nearest.label[base + lane]](Index k) {
-          return !keeps || k == first ||
-                 !((length + (own[k * kPanel<T>] + norms_[k])) * (1 - 2 * rate) > reach);
-        };
-        settle(contiguous(row_of(base + lane), kept + kMostKept * kPanel<T>), may_win, base + lane, nearest);
-      });
+      const Vec<T> slack = 3 * rate() * norm + underflow(), upper = near * (1 + 2 * rate()) + slack;
+      record(v, ranks, upper, (norm + ranks.second[v]) * (1 - 2 * rate()) - slack, nearest, doubts);
+      store(doubts.ceiling + v * kLanes<T>, (upper + slack) * (1 + 4 * rate()) - norm);
+      doubts.cancelled += std::popcount(doubts.lanes[v] & lanes_at_least(norm, 16 * near));
     }
     return finite;
   }
 
- private:
+  // The rows are as X has them, so only the centres are rounded.
+  bool rank_by_differences(const T* panel, T* values, Nearest<T>& nearest, Doubts& doubts) const {
+    const Index depth = X_.cols;
+    const Ranking<T> ranks = rank_centres(count_, penalties_.data(), [&](Index left, Index width) {
+      T* const squares = values + left * kPanel<T>;
+      squared_distances_panel(points_.data() + left * depth, width, depth, panel, depth, squares);
+      return squares;
+    });
+    const T error = 2 * kShare + 2 * rate();
+    bool finite = representable_;
+    for (int v = 0; v < kPanelVectors; ++v) {
+      Vec<T> near = ranks.best[v];
+      for (int lane = 0; lane < kLanes<T>; ++lane) near[lane] -= 2 * penalties_[ranks.label[v][lane]];
+      finite &= all_moderate(near);
+      const Vec<T> upper = near * (1 + error) + underflow();
+      record(v, ranks, upper, ranks.second[v] * (1 - error) - underflow(), nearest, doubts);
+      store(doubts.ceiling + v * kLanes<T>, (upper + underflow()) * (1 + 2 * error));
+    }
+    return finite;
+  }
+
+  void round_centres() const {
+    points_.resize(count_ * X_.cols);
+    penalties_.resize(count_);
+    for (Index k = 0; k < count_; ++k) {
+      double moved = 0;
+      for (Index c = 0, at = k * X_.cols; c < X_.cols; ++c, ++at) {
+        points_[at] = T(exact_[at] + origin_[c]);
+        const double residue = (double(points_[at]) - origin_[c]) - exact_[at];
+        moved += residue * residue;
+      }
+      penalties_[k] = T(-2 * moved / kShare);
+    }
+  }
+
   const T* contiguous(Index row, T* room) const {
     if (X_.col_stride == 1) return X_.row(row);
     for (Index c = 0; c < X_.cols; ++c) room[c] = X_(row, c);
@@ -145,8 +205,13 @@ class Centres {
   const T* origin_;
   const double* exact_;
   const Index count_;
-  std::vector<T> scaled_, norms_;
+  Buffer<T> scaled_;
+  std::vector<T> norms_;
   bool representable_ = true;
+  // Once the product has cancelled for one panel, later ones go straight to differences.
+  mutable std::atomic<bool> cancels_ = false;
+  mutable std::once_flag rounded_;
+  mutable std::vector<T> points_, penalties_;
 };
 
 }  // namespace uxl

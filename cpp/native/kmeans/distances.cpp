@@ -1,7 +1,7 @@
 // Euclidean distances from rows to a few points, by a centred product in double over panels of rows.
 // Where the product has cancelled, the distance is taken again from differences.
+#include "kmeans/ranking.hpp"
 #include "runtime/module.hpp"
-#include "runtime/panel.hpp"
 #include "runtime/team.hpp"
 
 namespace uxl {
@@ -19,8 +19,7 @@ bool distances(Strided<S> X_array, In<double, 2> points, In<double> origin, Out<
   require_shape(out, "out", X.rows, count);
   Team team(threads);
   std::vector<double> point_norms(count);
-  for (Index p = 0; p < count; ++p)
-    for (Index c = 0; c < depth; ++c) point_norms[p] += points(p, c) * points(p, c);
+  for (Index p = 0; p < count; ++p) point_norms[p] = squared_norm(points.data() + p * depth, depth);
   Scratch<double> scratch(team, (depth + kBand + 1) * kRows);
   std::atomic<bool> finite = true;
   team.for_ranges(

@@ -1,6 +1,7 @@
 // One Lloyd step that visits only the rows whose label may change, by Hamerly's bounds, and updates the
 // clusters' sums from the rows that moved. The caller keeps the state between steps, in flat arrays.
 #include "kmeans/centres.hpp"
+#include "kmeans/margins.hpp"
 #include "runtime/module.hpp"
 #include "runtime/team.hpp"
 
@@ -10,26 +11,6 @@ namespace {
 struct Move {
   int32_t row, from;
 };
-
-// For each cluster, how much of a member's margin the centres' movement may have used up: its own
-// centre's shift and the largest shift of another, rounded up.
-template <class T>
-std::vector<T> margins_used(const double* before, const double* after, Index count, Index depth) {
-  std::vector<double> shifts(count);
-  for (Index k = 0; k < count; ++k) {
-    for (Index c = k * depth; c < (k + 1) * depth; ++c)
-      shifts[k] += (after[c] - before[c]) * (after[c] - before[c]);
-    shifts[k] = std::sqrt(shifts[k]);
-  }
-  const Index furthest = std::max_element(shifts.begin(), shifts.end()) - shifts.begin();
-  double runner_up = 0;
-  for (Index k = 0; k < count; ++k)
-    if (k != furthest) runner_up = std::max(runner_up, shifts[k]);
-  std::vector<T> used(count);
-  for (Index k = 0; k < count; ++k)
-    used[k] = T((shifts[k] + (k == furthest ? runner_up : shifts[furthest])) * (1 + 1e-6));
-  return used;
-}
 
 // Each thread owns some clusters and takes the moves in row order, so the sums do not depend on the
 // thread count. A row of `sums` holds the weighted offsets, the weight, and the members with a weight.
@@ -79,35 +60,26 @@ Index lloyd_step(Strided<T> X_array, In<double> weights, In<T> origin, In<double
   T* margins = margins_array.data();
   Team team(threads);
   const Centres<T> centres(X, origin.data(), after.data(), count);
-  const std::vector<T> used = margins_used<T>(before.data(), after.data(), count, X.cols);
-  const Index grain = std::clamp<Index>(round_up(X.rows / 16, kPanel<T>), 8 * kPanel<T>, 4096);
+  const std::vector<T> used = margins_used<T>(before.data(), after.data(), count, X.cols, 0);
+  const Index grain = step_grain<T>(X.rows);
   std::vector<std::vector<Move>> moves(ceil_div(X.rows, grain));
   Scratch<T> scratch(team, centres.scratch_size());
   Scratch<int32_t> lists(team, grain);
   std::atomic<bool> finite = true;
   team.for_ranges(X.rows, grain, [&](Index begin, Index end, int slot) {
-    constexpr T kRoundDown = 1 - 2 * std::numeric_limits<T>::epsilon();
-    int32_t* doubtful = lists[slot];
-    Index listed = 0;
-    for (Index i = begin; i < end; ++i) {
-      const bool known = size_t(labels[i]) < size_t(count);
-      const T margin = known ? margins[i] * kRoundDown - used[labels[i]] : 0;
-      margins[i] = margin;
-      doubtful[listed] = int32_t(i);
-      listed += !(margin > 0);
-    }
+    const Index listed = spend_margins(used, labels, margins, begin, end, lists[slot]);
     Nearest<T> nearest;
     std::vector<Move> moved;
     for (Index first = 0; first < listed; first += kPanel<T>) {
       if (count * X.cols > (1 << 16)) team.checkpoint();
       const Index rows = std::min(kPanel<T>, listed - first);
-      const int32_t* row_of = doubtful + first;
-      gather_panel(X, row_of, rows, origin.data(), scratch[slot]);
-      if (!centres.assign(scratch[slot], rows, [&](Index lane) { return row_of[lane]; }, nearest))
+      const int32_t* row_of = lists[slot] + first;
+      const auto pack = [&](const T* shift) { gather_panel(X, row_of, rows, shift, scratch[slot]); };
+      if (!centres.assign(scratch[slot], rows, pack, [&](Index lane) { return row_of[lane]; }, nearest))
         finite = false;
       for (Index lane = 0; lane < rows; ++lane) {
         const int32_t i = row_of[lane];
-        margins[i] = nearest.lower[lane] * kRoundDown - nearest.upper[lane];
+        margins[i] = nearest.lower[lane] * kRoundDown<T> - nearest.upper[lane];
         if (labels[i] != nearest.label[lane]) moved.push_back({i, labels[i]});
         labels[i] = int32_t(nearest.label[lane]);
       }

@@ -22,23 +22,23 @@ struct Projection {
     return !unusual;
   }
 
-  // Dot products along rows, several rows abreast. Spare rows repeat the last.
+  // Dot products along rows, several rows at once. Spare rows repeat the last.
   bool by_long_rows(Index begin, Index end) const {
-    constexpr int kAbreast = 4;
+    constexpr int kRowsAtOnce = 4;
     const Index whole = X.cols / kLanes<T> * kLanes<T>;
-    for (Index first = begin; first < end; first += kAbreast) {
-      const S* rows[kAbreast];
-      UXL_UNROLL for (int r = 0; r < kAbreast; ++r) rows[r] = X.row(std::min(first + r, end - 1));
+    for (Index first = begin; first < end; first += kRowsAtOnce) {
+      const S* rows[kRowsAtOnce];
+      UXL_UNROLL for (int r = 0; r < kRowsAtOnce; ++r) rows[r] = X.row(std::min(first + r, end - 1));
       for (Index k = 0; k < outputs; ++k) {
         const T* direction = W + k * X.cols;
-        Vec<T> sums[kAbreast] = {};
+        Vec<T> sums[kRowsAtOnce] = {};
         for (Index c = 0; c < whole; c += kLanes<T>) {
-          UXL_UNROLL for (int r = 0; r < kAbreast; ++r) {
-            __builtin_prefetch(rows[r] + kAbreast * X.row_stride + c, 0, 2);
+          UXL_UNROLL for (int r = 0; r < kRowsAtOnce; ++r) {
+            __builtin_prefetch(rows[r] + kRowsAtOnce * X.row_stride + c, 0, 2);
             sums[r] += (load_as<T>(rows[r] + c) - load(origin + c)) * load(direction + c);
           }
         }
-        UXL_UNROLL for (int r = 0; r < kAbreast; ++r) {
+        UXL_UNROLL for (int r = 0; r < kRowsAtOnce; ++r) {
           T total = sum_lanes(sums[r]);
           for (Index c = whole; c < X.cols; ++c) total += (rows[r][c] - origin[c]) * direction[c];
           if (first + r < end) out[(first + r) * outputs + k] = total + bias[k];

@@ -81,6 +81,52 @@ struct Result {
   }
 };
 
+// A b or A' b for one vector, which would fill an eighth of a strip. Each part of the rows scatters apart.
+template <class S, class I>
+void vector_product(Team& team, const Sparse<S, I>& A, bool transposed, const Matrix<double>& B,
+                    Result result) {
+  const Index entries = A.starts[A.rows];
+  const auto write = [result](Index at, double sum) {
+    result.single ? void(static_cast<float*>(result.data)[at] = sum)
+                  : void(static_cast<double*>(result.data)[at] = sum);
+  };
+  const Index parts =
+      std::bit_floor(size_t(std::clamp<Index>(entries / (transposed ? 8 * A.cols + 8192 : 8192), 1, 16)));
+  const Buffer<double> sums(transposed ? parts * A.cols : 0);
+  team.for_each(parts, [&](Index part, int) {
+    const Sparse<S, I> own = A;
+    const Matrix<double> b = B;
+    const auto edge = [&](Index at) {
+      return std::lower_bound(A.starts, A.starts + A.rows, entries * at / parts) - A.starts;
+    };
+    double* __restrict to = transposed ? &sums[part * A.cols] : nullptr;
+    if (transposed) std::fill_n(to, A.cols, 0);
+    for (Index row = edge(part), last = part + 1 < parts ? edge(part + 1) : A.rows; row < last; ++row) {
+      if (row % kRowsPerCheck == 0) team.checkpoint();
+      Index k = own.starts[row];
+      const Index end = own.starts[row + 1];
+      if (transposed) {
+        const double factor = *b.row(row);
+        for (; k + 8 <= end; k += 8) {  // as in `Compressed::scatter`
+          Index at[8];
+          UXL_UNROLL for (int v = 0; v < 8; ++v) at[v] = own.column(k + v);
+          UXL_UNROLL for (int v = 0; v < 8; ++v) to[at[v]] += own.values[k + v] * factor;
+        }
+        for (; k < end; ++k) to[own.column(k)] += own.values[k] * factor;
+        continue;
+      }
+      double lanes[4] = {};
+      for (; k + 4 <= end; k += 4)
+        UXL_UNROLL for (int v = 0; v < 4; ++v) lanes[v] += own.values[k + v] * *b.row(own.column(k + v));
+      for (; k < end; ++k) lanes[0] += own.values[k] * *b.row(own.column(k));
+      write(row, (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
+    }
+  });
+  for (Index part = 1; transposed && part < parts; ++part)
+    for (Index c = 0; c < A.cols; ++c) sums[c] += sums[part * A.cols + c];
+  for (Index c = 0; transposed && c < A.cols; ++c) write(c, sums[c]);
+}
+
 // With M = A, or A' if `transposed`: M B, or M' M B if `twice`.
 template <class S, class I>
 void sparse_product(In<S> values, In<I> columns, In<I> starts, Index cols, bool transposed, bool twice,
@@ -88,9 +134,7 @@ void sparse_product(In<S> values, In<I> columns, In<I> starts, Index cols, bool 
                     int threads) {
   require(starts.size() >= 1 && cols >= 0 && cols <= INT32_MAX, "the sparse matrix's shape is out of range");
   const Sparse<S, I> A{values.data(), columns.data(), starts.data(), Index(starts.size()) - 1, cols};
-  require(A.starts[0] == 0 && std::is_sorted(A.starts, A.starts + A.rows + 1) &&
-              size_t(A.starts[A.rows]) <= std::min(values.size(), columns.size()),
-          "the sparse row offsets are damaged");
+  require_offsets(starts, std::min(values.size(), columns.size()));
   const Matrix<double> B = matrix(B_array);
   require_shape(B_array, "B", transposed ? A.rows : A.cols);
   require_shape(out, "out", transposed == twice ? A.rows : A.cols, B.cols);
@@ -98,6 +142,7 @@ void sparse_product(In<S> values, In<I> columns, In<I> starts, Index cols, bool 
   const Result result{out.data(), out.dtype() == nb::dtype<float>(), B.cols};
   const Index strips = ceil_div(B.cols, kStrip);
   Team team(A.starts[A.rows] * strips < (1 << 15) ? 1 : threads);
+  if (B.cols == 1 && !twice) return vector_product(team, A, transposed, B, result);
   // Rows of A B are independent too, so they are shared out while that is worth a copy of each strip.
   const Index affordable =
       transposed || twice || strips >= 4 * team.size() ? 1 : A.starts[A.rows] / (8 * A.cols + 1);

@@ -2,6 +2,7 @@
 // and these few are then measured exactly. Among equidistant rows the lowest wins.
 #include "neighbours/neighbourhoods.hpp"
 #include "neighbours/scan.hpp"
+#include "runtime/panel.hpp"
 
 namespace uxl {
 namespace {
@@ -25,7 +26,9 @@ class NearestScan : public Scan {
         kept_(queries.size() * room_),
         sizes_(queries.size()),
         doubtful_(room_),
-        exact_(room_) {}
+        exact_(room_) {
+    allowance_ = 4 * kPanel<double>;
+  }
 
   void write(Index query, double* distances, int64_t* rows) {
     Candidate* kept = kept_.data() + query * room_;
@@ -35,6 +38,24 @@ class NearestScan : public Scan {
     std::sort(kept, kept + k_);
     for (Index i = 0; i < k_; ++i)
       distances[i] = space_.norm.root(kept[i].lower), rows[i] = kept[i].upper.row;
+  }
+
+  // The k-th distance alone, for which the rows that are surely nearer need no measuring.
+  double kth(Index query) {
+    Candidate* kept = kept_.data() + query * room_;
+    if (sizes_[query] < k_) return kInfinity<double>;
+    trim(query);
+    Candidate* end = kept + sizes_[query];
+    std::nth_element(kept, kept + k_ - 1, end,
+                     [](const Candidate& a, const Candidate& b) { return a.lower < b.lower; });
+    const double least = kept[k_ - 1].lower;
+    size_t count = 0;
+    for (const Candidate* c = kept; c < end; ++c)
+      if (c->upper.reduced >= least) doubtful_[count++] = c->upper.row;
+    measure(query, {doubtful_.data(), count}, exact_.data());
+    const auto place = exact_.begin() + (k_ - 1 - (sizes_[query] - count));
+    std::nth_element(exact_.begin(), place, exact_.begin() + count);
+    return space_.norm.root(*place);
   }
 
  private:
@@ -77,9 +98,9 @@ class NearestScan : public Scan {
 
 // The outputs are [part][query][k]: the nearest in each of some equal parts of X, which gives every thread
 // work when the queries are few.
-void brute_nearest(AnyFloats X, AnyFloats queries, In<double> origin, double p, Out<double, 3> distances,
-                   Out<int64_t, 3> rows, int threads) {
-  const Space space(X, queries, origin, p);
+void brute_nearest(AnyFloats X, AnyFloats queries, In<double> origin, double p, bool cosine,
+                   Out<double, 3> distances, Out<int64_t, 3> rows, int threads) {
+  const Space space(X, queries, origin, p, cosine);
   const Index parts = rows.shape(0), count = space.queries.rows, k = rows.shape(2);
   require(parts >= 1 && k >= 1 && k <= space.X.rows / parts, "k is out of range");
   require_shape(distances, "distances", parts, count, k);
@@ -91,7 +112,7 @@ void brute_nearest(AnyFloats X, AnyFloats queries, In<double> origin, double p, 
     team.for_ranges(count, space.block_size(team, count, NearestScan::bytes_for(k)),
                     [&](Index begin, Index end, int) {
                       NearestScan scan(space, RowList(all).subspan(begin, end - begin), k);
-                      scan.run(team, RowList(all).subspan(first, last - first));
+                      scan.run(team, RowList(all).subspan(first, last - first), k);
                       for (Index q = begin; q < end; ++q) {
                         if (q % 16 == 15) team.checkpoint();
                         scan.write(q - begin, distances.data() + (part * count + q) * k,
@@ -99,6 +120,25 @@ void brute_nearest(AnyFloats X, AnyFloats queries, In<double> origin, double p, 
                       }
                     });
   });
+}
+
+// Each row's distance to its k-th nearest, itself included.
+void brute_kth(AnyFloats X, In<double> origin, double p, Index k, Out<double> distances, int threads) {
+  const Space space(X, X, origin, p);
+  const Index count = space.X.rows;
+  require(k >= 1 && k <= count, "k is out of range");
+  require_shape(distances, "distances", count);
+  Team team(threads);
+  const std::vector<int32_t> all = row_range(0, count);
+  team.for_ranges(count, space.block_size(team, count, NearestScan::bytes_for(k)),
+                  [&](Index begin, Index end, int) {
+                    NearestScan scan(space, RowList(all).subspan(begin, end - begin), k);
+                    scan.run(team, all, k);
+                    for (Index q = begin; q < end; ++q) {
+                      if (q % 16 == 15) team.checkpoint();
+                      distances.data()[q] = scan.kth(q - begin);
+                    }
+                  });
 }
 
 class RadiusScan : public Scan {
@@ -125,9 +165,9 @@ class RadiusScan : public Scan {
 };
 
 // With `others`, query i is row i of X and is not its own neighbour.
-nb::list brute_within(AnyFloats X, AnyFloats queries, In<double> origin, double p, double radius, bool others,
-                      bool distances, bool sorted, int threads) {
-  const Space space(X, queries, origin, p);
+nb::list brute_within(AnyFloats X, AnyFloats queries, In<double> origin, double p, bool cosine, double radius,
+                      bool others, bool distances, bool sorted, int threads) {
+  const Space space(X, queries, origin, p, cosine);
   require(radius >= 0, "the radius must not be negative");
   const Index count = space.queries.rows;
   std::vector<Piece> pieces;
@@ -154,6 +194,7 @@ nb::list brute_within(AnyFloats X, AnyFloats queries, In<double> origin, double 
 
 const Binding binding([](nb::module_& module) {
   define(module, "brute_nearest", brute_nearest);
+  define(module, "brute_kth", brute_kth);
   define(module, "brute_within", brute_within);
 });
 

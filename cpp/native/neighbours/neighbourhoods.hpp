@@ -2,6 +2,7 @@
 // in compressed-row form, and NumPy takes over the pieces' memory.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "neighbours/norm.hpp"
@@ -18,20 +19,37 @@ struct Neighbour {
   }
 };
 
+// Sorts neighbours, unless two are equally far. Those are left for scikit-learn's own sort, whose order among
+// equals differs by release. Returns whether it sorted them.
+inline bool sort_unless_tied(std::span<Neighbour> found, std::vector<Neighbour>& spare) {
+  const auto tie = [](const Neighbour& a, const Neighbour& b) { return a.reduced == b.reduced; };
+  if (std::adjacent_find(found.begin(), found.end(), tie) != found.end()) return false;
+  spare.assign(found.begin(), found.end());
+  std::sort(spare.begin(), spare.end(),
+            [](const Neighbour& a, const Neighbour& b) { return a.reduced < b.reduced; });
+  if (std::adjacent_find(spare.begin(), spare.end(), tie) != spare.end()) return false;
+  std::copy(spare.begin(), spare.end(), found.begin());
+  return true;
+}
+
 class Piece {
  public:
   // Appends a query's neighbours, apart from the row `skipped`.
   void add(std::vector<Neighbour>& found, Index skipped, const Norm& norm, bool distances, bool sorted) {
-    if (sorted) std::sort(found.begin(), found.end());
+    if (sorted) {
+      // Distances that differ can have the same root, and scikit-learn's trees sort the roots.
+      for (Neighbour& each : found) each.reduced = norm.root(each.reduced);
+      sort_unless_tied(found, spare_);
+    }
     for (const Neighbour& each : found) {
       if (each.row == skipped) continue;
       rows_.push_back(each.row);
-      if (distances) distances_.push_back(norm.root(each.reduced));
+      if (distances) distances_.push_back(sorted ? each.reduced : norm.root(each.reduced));
     }
     starts_.push_back(rows_.size());
   }
 
-  void finish() { rows_.shrink_to_fit(), distances_.shrink_to_fit(); }
+  void finish() { rows_.shrink_to_fit(), distances_.shrink_to_fit(), spare_ = std::vector<Neighbour>(); }
 
   // A list of (starts, rows, distances). Needs the GIL.
   static nb::list hand_over(std::vector<Piece>& pieces) {
@@ -52,6 +70,7 @@ class Piece {
 
   std::vector<int64_t> starts_{0}, rows_;
   std::vector<double> distances_;
+  std::vector<Neighbour> spare_;
 };
 
 }  // namespace uxl

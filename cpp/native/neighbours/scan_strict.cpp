@@ -4,6 +4,8 @@
 // stay row-major.
 #include "neighbours/scan.hpp"
 
+#include <unordered_map>
+
 #include "runtime/panel.hpp"
 
 namespace uxl {
@@ -22,25 +24,44 @@ UXL_INLINE V fraction(V x) {
 
 // Returns whether the rows hold only whole numbers.
 template <class T>
-bool centre(const Points& points, RowList rows, const double* __restrict origin, T* __restrict out) {
-  return points.with([&](auto X) {
-    bool whole = true;
-    for (int32_t row : rows) {
-      const auto* x = X.row(row);
+bool centre(const Points& points, RowList rows, const double* __restrict origin, double* spare,
+            T* __restrict out) {
+  const Index cols = points.cols;
+  bool whole = true;
+  for (int32_t row : rows) {
+    points.with_row(row, spare, [&](const auto* x) {
       Index c = 0;
-      for (; c + kLanes<double> <= X.cols; c += kLanes<double>)
+      for (; c + kLanes<double> <= cols; c += kLanes<double>)
         store_as(out + c, load_as<double>(x + c) - load(origin + c));
-      for (; c < X.cols; ++c) out[c] = T(x[c] - origin[c]);
-      out += X.cols;
-      if (!whole) continue;
+      for (; c < cols; ++c) out[c] = T(x[c] - origin[c]);
+      if (!whole) return;
       Vec<double> fractions{};
-      for (c = 0; c + kLanes<double> <= X.cols; c += kLanes<double>)
+      for (c = 0; c + kLanes<double> <= cols; c += kLanes<double>)
         fractions += fraction(load_as<double>(x + c));
-      for (; c < X.cols; ++c) whole &= fraction(double(x[c])) == 0;
+      for (; c < cols; ++c) whole &= fraction(double(x[c])) == 0;
       whole &= sum_lanes(fractions) == 0;
-    }
-    return whole;
-  });
+    });
+    out += cols;
+  }
+  return whole;
+}
+
+// Writes a row at unit length, or zeros if it is too short to have a direction. Returns whether it has one.
+template <class T>
+bool unit_row(const T* x, Index cols, double* __restrict out) {
+  constexpr Index kStep = kLanes<double>;
+  const auto square = [=](Index c) { return load_as<double>(x + c) * load_as<double>(x + c); };
+  Vec<double> even{}, odd{};
+  Index c = 0;
+  for (; c + 2 * kStep <= cols; c += 2 * kStep) even += square(c), odd += square(c + kStep);
+  double sum = sum_lanes(even + odd);
+  for (; c < cols; ++c) sum += double(x[c]) * x[c];
+  if (!(sum < std::numeric_limits<T>::max())) throw std::overflow_error("a row's length is not finite");
+  const double length = std::sqrt(sum),
+               scale = length < 10 * std::numeric_limits<T>::epsilon() ? 0 : 1 / length;
+  for (c = 0; c + kStep <= cols; c += kStep) store(out + c, load_as<double>(x + c) * scale);
+  for (; c < cols; ++c) out[c] = x[c] * scale;
+  return scale != 0;
 }
 
 // A pair's reduced distance is the sum of its rows' shares, less twice their product or sum of minima. A
@@ -64,11 +85,11 @@ void shares_and_norms(const Norm& norm, const T* panel, Index cols, T* shares, T
 }
 
 // A Euclidean or Manhattan reduced distance, summed in another order than `Norm`'s.
-template <bool kSquares, class T>
-double estimate(const T* row, const double* query, Index cols) {
+template <bool kSquares, class T, class S>
+double estimate(const T* row, const S* query, Index cols) {
   constexpr Index kStep = kLanes<double>;
   const auto term = [=](Index c) {
-    const Vec<double> gap = load_as<double>(row + c) - load(query + c);
+    const Vec<double> gap = load_as<double>(row + c) - load_as<double>(query + c);
     return kSquares ? gap * gap : abs_lanes(gap);
   };
   Vec<double> even{}, odd{};
@@ -77,7 +98,7 @@ double estimate(const T* row, const double* query, Index cols) {
   if (c + kStep <= cols) even += term(c), c += kStep;
   double sum = sum_lanes(even + odd);
   for (; c < cols; ++c) {
-    const double gap = row[c] - query[c];
+    const double gap = double(row[c]) - query[c];
     sum += kSquares ? gap * gap : std::abs(gap);
   }
   return sum;
@@ -85,20 +106,57 @@ double estimate(const T* row, const double* query, Index cols) {
 
 RowList front(RowList rows, Index most) { return rows.first(std::min<Index>(most, rows.size())); }
 
-}  // namespace
-
-Points::Points(const AnyFloats& array)
-    : data(array.data()),
-      rows(array.shape(0)),
-      cols(array.shape(1)),
-      single(array.dtype() == nb::dtype<float>()) {
-  require(single || array.dtype() == nb::dtype<double>(), "points must be float32 or float64");
-  require(rows <= INT32_MAX && cols >= 1, "points need columns, and rows that 32 bits can count");
+// The rows, less those that have `copies` equals before them. Only a row that is frequent is noticed.
+std::vector<int32_t> without_excess_copies(const Points& points, RowList rows, Index copies) {
+  constexpr Index kSampledRows = 256;
+  std::vector<int32_t> kept;
+  points.with([&](auto X) {
+    const auto hash = [&](int32_t row) {
+      uint64_t sum = 0;
+      // Adding zero drops the sign of a zero.
+      for (Index c = 0; c < X.cols; ++c)
+        sum += std::rotl(std::bit_cast<uint64_t>(X(row, c) + 0.), c * 7 % 64);
+      return sum;
+    };
+    const auto equal = [&](int32_t a, int32_t b) {
+      return std::equal(X.row(a), X.row(a) + X.cols, X.row(b));
+    };
+    std::unordered_map<int32_t, Index, decltype(hash), decltype(equal)> seen(kSampledRows, hash, equal);
+    for (size_t i = 0; i < rows.size(); i += rows.size() / kSampledRows + 1) seen[rows[i]] += 1;
+    std::erase_if(seen, [](const auto& each) { return each.second == 1; });
+    if (seen.empty()) return kept.assign(rows.begin(), rows.end());
+    for (auto& each : seen) each.second = 0;
+    for (int32_t row : rows)
+      if (const auto found = seen.find(row); found == seen.end() || found->second++ < copies)
+        kept.push_back(row);
+  });
+  return kept;
 }
 
-Space::Space(const AnyFloats& X_array, const AnyFloats& query_array, const In<double>& middle, double p)
-    : X(X_array), queries(query_array), origin(middle.data()), norm(p) {
-  require_shape(query_array, "queries", queries.rows, X.cols);
+}  // namespace
+
+Points::Points(const AnyFloats& array, bool cosine, int zero_axis)
+    : data(array.data()),
+      rows(array.shape(0)),
+      cols(array.shape(1) + 2 * cosine),
+      single(array.dtype() == nb::dtype<float>()),
+      cosine(cosine),
+      zero_axis(zero_axis) {
+  require(single || array.dtype() == nb::dtype<double>(), "points must be float32 or float64");
+  require(rows <= INT32_MAX && array.shape(1) >= 1, "points need columns, and rows that 32 bits can count");
+}
+
+void Points::read(Index row, double* out) const {
+  with([&](auto X) {
+    if (!cosine) return void(std::copy_n(X.row(row), cols, out));
+    out[X.cols + zero_axis] = !unit_row(X.row(row), X.cols, out), out[X.cols + 1 - zero_axis] = 0;
+  });
+}
+
+Space::Space(const AnyFloats& X_array, const AnyFloats& query_array, const In<double>& middle, double p,
+             bool cosine)
+    : X(X_array, cosine, 0), queries(query_array, cosine, 1), origin(middle.data()), norm(p) {
+  require_shape(query_array, "queries", queries.rows, X_array.shape(1));
   require_shape(middle, "origin", X.cols);
 }
 
@@ -113,10 +171,15 @@ Scan::Scan(const Space& space, RowList queries, double limit)
     : space_(space),
       queries_(queries),
       limits_(queries.size(), limit),
-      scratch_((space.X.cols + 1) * kExactPanel + space.X.cols) {}
+      scratch_((space.X.cols + 1) * kExactPanel + space.X.cols),
+      spare_(space.X.cols * (space.X.cosine ? kExactPanel : 1)) {}
 
-void Scan::read_query(Index query, double* out) const {
-  space_.queries.with([&](auto Q) { std::copy_n(Q.row(queries_[query]), Q.cols, out); });
+void Scan::gather(RowList rows, double* panel) {
+  const Index cols = space_.X.cols, count = rows.size();
+  if (!space_.X.cosine)
+    return space_.X.with([&](auto X) { gather_panel<double>(X, rows.data(), count, nullptr, panel); });
+  for (Index i = 0; i < count; ++i) space_.X.read(rows[i], spare_.data() + i * cols);
+  pack_panel<double>(Matrix<double>{spare_.data(), count, cols, cols, 1}, 0, count, nullptr, panel);
 }
 
 void Scan::measure(Index query, RowList rows, double* reduced) {
@@ -124,7 +187,7 @@ void Scan::measure(Index query, RowList rows, double* reduced) {
   double *panel = scratch_.data(), *out = panel + cols * kExactPanel, *x = out + kExactPanel;
   read_query(query, x);
   for (RowList some; !(some = front(rows, kExactPanel)).empty(); rows = rows.subspan(some.size())) {
-    space_.X.with([&](auto X) { gather_panel<double>(X, some.data(), some.size(), nullptr, panel); });
+    gather(some, panel);
     space_.norm.to_block(x, panel, kExactPanel, some.size(), cols, out);
     // NaN, from data changed since its check, must not reach a sort.
     for (size_t i = 0; i < some.size(); ++i) *reduced++ = min(kInfinity<double>, out[i]);
@@ -132,20 +195,32 @@ void Scan::measure(Index query, RowList rows, double* reduced) {
   }
 }
 
-bool Scan::confirm(Index query, int32_t row, double upper) {
-  if (upper <= limits_[query]) return true;
-  // Only Euclidean and Manhattan bounds are ever loose.
+// Only Euclidean and Manhattan bounds are ever loose.
+double Scan::measure_one(Index query, int32_t row) {
   double *x = scratch_.data(), sum = 0;
   read_query(query, x);
-  space_.X.with([&](auto X) {
+  space_.X.with_row(row, spare_.data(), [&](const auto* y) {
     const bool squares = space_.norm.euclidean();
-    for (Index c = 0; c < X.cols; ++c) {
-      const double gap = X(row, c) - x[c];
+    for (Index c = 0; c < space_.X.cols; ++c) {
+      const double gap = y[c] - x[c];
       sum += squares ? gap * gap : std::abs(gap);
     }
   });
   measured_ += 4;
-  return sum <= limits_[query];
+  return sum;
+}
+
+double Scan::estimate_one(Index query, int32_t row) {
+  double sum = 0;
+  space_.queries.with_row(queries_[query], scratch_.data(), [&](const auto* x) {
+    space_.X.with_row(row, spare_.data(), [&](const auto* y) { sum = estimate<true>(y, x, space_.X.cols); });
+  });
+  measured_ += 2;
+  return sum;
+}
+
+bool Scan::confirm(Index query, int32_t row, double upper) {
+  return upper <= limits_[query] || measure_one(query, row) <= limits_[query];
 }
 
 // Returns the rows that it left, on meeting values too large for T or too many pairs in doubt.
@@ -167,7 +242,7 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
   const Buffer<T> A(count * cols), centred(kWidth * cols), panel(kWidth * cols), products(kBand * kWidth);
   std::vector<double> query_shares(count), query_norms(count);
   T shares[kWidth], norms[kWidth];
-  const bool whole_queries = centre(space_.queries, queries_, space_.origin, A.data());
+  const bool whole_queries = centre(space_.queries, queries_, space_.origin, spare_.data(), A.data());
   for (Index first = 0; first < count; first += kWidth) {
     const Index height = std::min(kWidth, count - first);
     pack_panel<T>(Matrix<T>{A.data(), count, cols, cols, 1}, first, height, nullptr, panel.data());
@@ -183,13 +258,13 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
       whole_queries && std::all_of(query_norms.begin(), query_norms.end(), small) &&
       std::all_of(space_.origin, space_.origin + cols, [](double x) { return fraction(x) == 0; });
 
-  measured_ = -4 * kExactPanel * count;
+  measured_ = -allowance_ * count;
   for (RowList some; !(some = front(rows, kWidth)).empty(); rows = rows.subspan(some.size())) {
     const Index width = some.size();
     team.checkpoint();
     if (measured_ > 0) break;
     measured_ -= count * width / pairs_per_measure;
-    const bool whole = centre(space_.X, some, space_.origin, centred.data());
+    const bool whole = centre(space_.X, some, space_.origin, spare_.data(), centred.data());
     pack_panel<T>(Matrix<T>{centred.data(), width, cols, cols, 1}, 0, width, nullptr, panel.data());
     shares_and_norms(space_.norm, panel.data(), cols, shares, norms);
     if (!std::all_of(norms, norms + kWidth, fits)) break;
@@ -205,7 +280,9 @@ RowList Scan::screen(Team& team, RowList rows, Index pairs_per_measure) {
                                                         cols, products.data());
       for (Index q = first; q < first + height; ++q) {
         const T* product = products.data() + (q - first) * kWidth;
-        const Vec<T> cut = splat(T((query_shares[q] - rate * query_norms[q] - floor - limits_[q]) / 2));
+        // A limit just short of a whole number would round up to it, and let every tie through.
+        const double limit = exact ? std::floor(limits_[q]) : limits_[q];
+        const Vec<T> cut = splat(T((query_shares[q] - rate * query_norms[q] - floor - limit) / 2));
         uint64_t hits = 0;
         UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
           hits |= uint64_t(lanes_at_least(load(product + v * kLanes<T>) - halves[v], cut)) << v * kLanes<T>;
@@ -233,22 +310,21 @@ RowList Scan::screen_in_place(Team& team, RowList rows) {
   const Buffer<double> A(count * cols);
   for (Index q = 0; q < count; ++q) read_query(q, A.data() + q * cols);
   double sums[kExactPanel][kFewQueries];
-  measured_ = -4 * kExactPanel * count;
+  measured_ = -allowance_ * count;
   for (RowList some; !(some = front(rows, kExactPanel)).empty() && measured_ <= 0;
        rows = rows.subspan(some.size())) {
     const Index width = some.size();
     team.checkpoint();
     measured_ -= count * width / kRowsPerMeasure;
     bool fits = true;
-    space_.X.with([&](auto X) {
-      for (Index i = 0; i < width; ++i)
+    for (Index i = 0; i < width; ++i)
+      space_.X.with_row(some[i], spare_.data(), [&](const auto* row) {
         for (Index q = 0; q < count; ++q) {
-          const auto* row = X.row(some[i]);
           sums[i][q] = space_.norm.euclidean() ? estimate<true>(row, &A[q * cols], cols)
                                                : estimate<false>(row, &A[q * cols], cols);
           fits &= sums[i][q] < std::numeric_limits<double>::max() / 16;
         }
-    });
+      });
     if (!fits) break;
     for (Index q = 0; q < count; ++q)
       for (Index i = 0; i < width; ++i) {
@@ -267,7 +343,7 @@ void Scan::measure_all(Team& team, RowList rows) {
   double out[kExactPanel];
   for (RowList some; !(some = front(rows, kExactPanel)).empty(); rows = rows.subspan(some.size())) {
     team.checkpoint();
-    space_.X.with([&](auto X) { gather_panel<double>(X, some.data(), some.size(), nullptr, panel.data()); });
+    gather(some, panel.data());
     for (Index q = 0; q < count; ++q) {
       if (limits_[q] < 0) continue;
       space_.norm.to_block(A.data() + q * cols, panel.data(), kExactPanel, some.size(), cols, out);
@@ -276,12 +352,20 @@ void Scan::measure_all(Team& team, RowList rows) {
   }
 }
 
-void Scan::run(Team& team, RowList rows) {
+void Scan::run(Team& team, RowList rows, Index copies) {
+  std::vector<int32_t> fewer;
   if (space_.norm.euclidean() || space_.norm.manhattan()) {
-    if (Index(queries_.size()) > kFewQueries)
-      rows = screen<double>(team, screen<float>(team, rows, 32), 4);
-    else if (space_.X.cols >= kLongRow)
+    if (Index(queries_.size()) > kFewQueries) {
+      rows = screen<float>(team, rows, 32);
+      // No bound can tell copies of a row apart.
+      if (copies < Index(rows.size())) {
+        fewer = without_excess_copies(space_.X, rows, copies);
+        if (fewer.size() < rows.size()) rows = screen<float>(team, fewer, 32);
+      }
+      rows = screen<double>(team, rows, 4);
+    } else if (space_.X.cols >= kLongRow) {
       rows = screen_in_place(team, rows);
+    }
   }
   measure_all(team, rows);
 }

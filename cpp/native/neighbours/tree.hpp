@@ -29,7 +29,9 @@ inline void require_tree_shape(Index rows, Index nodes) {
 
 class Tree {
  public:
-  Tree(const In<double, 2>& X, const In<int64_t>& order, const In<double, 3>& bounds, double p)
+  // A ball tree's `bounds` have one side, which holds its centres.
+  Tree(const In<double, 2>& X, const In<int64_t>& order, const In<double, 3>& bounds, double p,
+       Index sides = 2)
       : norm(p),
         rows(X.shape(0)),
         cols(X.shape(1)),
@@ -39,7 +41,7 @@ class Tree {
         upper_(lower_ + bounds.shape(1) * cols),
         leaves_(bounds.shape(1) / 2 + 1) {
     require_shape(order, "order", rows);
-    require_shape(bounds, "bounds", 2, bounds.shape(1), cols);
+    require_shape(bounds, "bounds", sides, bounds.shape(1), cols);
     require_tree_shape(rows, bounds.shape(1));
     stride_ = round_up(ceil_div(rows, leaves_), kLanes<double>);
   }
@@ -55,6 +57,7 @@ class Tree {
   Node leaf(Index number) const { return node_at(leaves_ - 1 + number, rows); }
   Index number(Node leaf) const { return leaf.id - (leaves_ - 1); }
   const double* point(Index row) const { return data_ + row * cols; }
+  const double* centre(Index id) const { return lower_ + id * cols; }
 
   Index row_at(Index place) const {
     require(uint64_t(order_[place]) < uint64_t(rows), "the tree's order is damaged");
@@ -94,6 +97,20 @@ class Tree {
       return sums;
     });
   }
+
+  // Checks the arguments of a nearest search.
+  void require_lists(const In<double, 2>& queries, const Out<double, 2>& reduced,
+                     const Out<int64_t, 2>& found, const Out<bool>& tied) const {
+    const Index count = queries.shape(0), k = found.shape(1);
+    require(k >= 1 && k <= rows && count <= INT32_MAX, "k or the number of queries is out of range");
+    require_shape(queries, "queries", count, cols);
+    require_shape(reduced, "reduced", count, k);
+    require_shape(found, "rows", count, k);
+    require_shape(tied, "tied", count);
+  }
+
+  // A query reads several leaves.
+  bool repays_packing(Index queries) const { return 8 * queries > leaves_; }
 
   // Copies every leaf to its block, for a call that will visit most of them.
   void pack(Team& team) {

@@ -1,46 +1,27 @@
 // Nearest and radius searches in a kd-tree, depth first. Nodes and rows are met in scikit-learn's order,
 // so the same rows win ties. A small batch reads the leaves where they lie. A large one packs them, and
-// needs that order only for the queries on which the faster fan search meets a tie.
+// needs that order only for the queries on which the faster search of wide nodes meets a tie.
 #include <numeric>
 #include <optional>
 
-#include "neighbours/fan_search.hpp"
+#include "neighbours/leaves.hpp"
+#include "neighbours/wide_search.hpp"
 
 namespace uxl {
 namespace {
-
-// A query reads several leaves, so packing them all pays from about this many leaves for each query.
-constexpr Index kLeavesPerQuery = 8;
 
 struct NearestSearch {
   const Tree& tree;
   const double* x;
   double* scratch;
-  Neighbour* heap;  // the furthest is first
-  Index k;
-
-  void replace_furthest(Neighbour found) const {
-    Index hole = 0;
-    for (Index child; (child = 2 * hole + 1) < k; hole = child) {
-      child += child + 1 < k && heap[child + 1].reduced > heap[child].reduced;
-      if (heap[child].reduced <= found.reduced) break;
-      heap[hole] = heap[child];
-    }
-    heap[hole] = found;
-  }
+  const Heap heap;
 
   void visit(Node node) const {
-    if (tree.is_leaf(node)) {
-      tree.to_leaf(node, x, scratch);
-      for_each_within(scratch, node.size(), heap->reduced, [&](Index i) {
-        if (scratch[i] < heap->reduced) replace_furthest({scratch[i], tree.row_at(node.begin + i)});
-      });
-      return;
-    }
+    if (tree.is_leaf(node)) return push_leaf(heap, tree, node, x, scratch);
     const Pair gaps = tree.to_children(node, x);
     const bool right = gaps[1] < gaps[0];
-    if (gaps[right] < heap->reduced) visit(node.child(right));
-    if (gaps[!right] < heap->reduced) visit(node.child(!right));
+    if (gaps[right] < heap.furthest()) visit(node.child(right));
+    if (gaps[!right] < heap.furthest()) visit(node.child(!right));
   }
 };
 
@@ -63,44 +44,36 @@ std::vector<int32_t> by_leaf(Team& team, const Tree& tree, const double* queries
   return order;
 }
 
+// A query's list is sorted unless it is marked as `tied`. Then it is left as its heap lies.
 void tree_nearest(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, double p, In<double, 2> queries,
-                  Out<double, 2> distances, Out<int64_t, 2> rows, int threads) {
+                  Out<double, 2> reduced, Out<int64_t, 2> rows, Out<bool> tied, int threads) {
   constexpr Index kCachedValues = 1 << 16;
   Tree tree(X, order, bounds, p);
   const Index count = queries.shape(0), k = rows.shape(1);
-  require(k >= 1 && k <= tree.rows && count <= INT32_MAX, "k or the number of queries is out of range");
-  require_shape(queries, "queries", count, tree.cols);
-  require_shape(distances, "distances", count, k);
-  require_shape(rows, "rows", count, k);
+  tree.require_lists(queries, reduced, rows, tied);
   Team team(threads);
   std::vector<int32_t> turns;
-  std::optional<Fans> fans;
-  if (count * kLeavesPerQuery > tree.leaves()) {
+  std::optional<WideNodes> wide;
+  if (tree.repays_packing(count)) {
     tree.pack(team);
-    if (k <= FanSearch::kMostNeighbours) fans.emplace(team, tree, bounds.data());
+    if (k <= WideSearch::kMostNeighbours) wide.emplace(team, tree, bounds.data());
     if (tree.rows * tree.cols > kCachedValues) turns = by_leaf(team, tree, queries.data(), count);
   }
   Scratch<double> scratch(team, tree.scratch_size());
   Scratch<Neighbour> heaps(team, k);
   team.for_ranges(count, 64, [&](Index begin, Index end, int slot) {
-    int tries = fans ? 3 : 0;  // a tie uses one up, and a query without one earns another
+    const Heap heap{heaps[slot], k};
+    std::vector<Neighbour> spare;
+    int tries = wide ? 3 : 0;  // a tie uses one up, and a query without one earns another
     for (Index turn = begin; turn < end; ++turn) {
       if (turn % 4 == 3) team.checkpoint();
       const Index q = turns.empty() ? turn : turns[turn];
-      Neighbour* heap = heaps[slot];
       const double* x = queries.data() + q * tree.cols;
-      if (tries > 0 && FanSearch(tree, *fans, k, scratch[slot]).find(x, heap)) {
-        ++tries;
-      } else {
-        --tries;
-        std::fill_n(heap, k, Neighbour{kInfinity<double>, 0});
-        NearestSearch{tree, x, scratch[slot], heap, k}.visit(tree.root());
-      }
-      std::sort(heap, heap + k);
-      for (Index i = 0; i < k; ++i) {
-        distances.data()[q * k + i] = tree.norm.root(heap[i].reduced);
-        rows.data()[q * k + i] = heap[i].row;
-      }
+      const bool settled = tries > 0 && WideSearch(tree, *wide, k, scratch[slot]).find(x, heap.items);
+      tries += settled ? 1 : -1;
+      if (!settled) heap.clear(), NearestSearch{tree, x, scratch[slot], heap}.visit(tree.root());
+      tied.data()[q] = !settled && !sort_unless_tied({heap.items, size_t(k)}, spare);
+      heap.write(reduced.data() + q * k, rows.data() + q * k);
     }
   });
 }
@@ -119,15 +92,10 @@ struct RadiusSearch {
       if (span[0] > radius.for_boxes) return;
       inside = span[1] <= radius.for_boxes;
     }
-    if (inside && !distances) {
-      for (Index place = node.begin; place < node.end; ++place) found.push_back({0, tree.row_at(place)});
-    } else if (tree.is_leaf(node)) {
-      tree.to_leaf(node, x, scratch);
-      for_each_within(scratch, node.size(), inside ? kInfinity<double> : radius.for_rows,
-                      [&](Index i) { found.push_back({scratch[i], tree.row_at(node.begin + i)}); });
-    } else {
-      visit(node.child(false), inside), visit(node.child(true), inside);
-    }
+    if (tree.is_leaf(node) || (inside && !distances))
+      return list_rows(tree, node, x, inside ? kInfinity<double> : radius.for_rows, distances, scratch,
+                       found);
+    visit(node.child(false), inside), visit(node.child(true), inside);
   }
 };
 
@@ -135,31 +103,12 @@ struct RadiusSearch {
 nb::list tree_within(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, double p,
                      In<double, 2> queries, double radius, bool others, bool distances, bool sorted,
                      int threads) {
-  constexpr Index kQueriesPerPiece = 128;
   Tree tree(X, order, bounds, p);
   const Radius limits(tree.norm, radius);
-  const Index count = queries.shape(0);
-  require_shape(queries, "queries", count, tree.cols);
-  std::vector<Piece> pieces(ceil_div(count, kQueriesPerPiece));
-  {
-    Team team(threads);
-    if (count * kLeavesPerQuery > tree.leaves()) tree.pack(team);
-    Scratch<double> scratch(team, tree.scratch_size());
-    team.for_ranges(count, kQueriesPerPiece, [&](Index begin, Index end, int slot) {
-      Piece piece;
-      std::vector<Neighbour> found;
-      for (Index q = begin; q < end; ++q) {
-        if (q % 4 == 3) team.checkpoint();
-        found.clear();
-        RadiusSearch{tree, limits, distances, queries.data() + q * tree.cols, scratch[slot], found}.visit(
-            tree.root(), false);
-        piece.add(found, others ? q : -1, tree.norm, distances, sorted);
-      }
-      piece.finish();
-      pieces[begin / kQueriesPerPiece] = std::move(piece);
-    });
-  }
-  return Piece::hand_over(pieces);
+  return list_in_tree(tree, queries, others, distances, sorted, threads,
+                      [&](const double* x, double* scratch, std::vector<Neighbour>& found) {
+                        RadiusSearch{tree, limits, distances, x, scratch, found}.visit(tree.root(), false);
+                      });
 }
 
 const Binding binding([](nb::module_& module) {

@@ -46,6 +46,33 @@ struct Csr {
   Index rows, cols;
 };
 
+// A CSR matrix, or the transpose of a CSC one. A row's indices are in range, in any order, and may repeat.
+template <class T>
+struct Compressed {
+  const T* values;
+  const int32_t *indices, *starts;
+  Index rows, cols;
+
+  Index entries() const { return starts[rows]; }
+
+  // Calls visit(index, value) for a row's entries, in order. They are read a few at a time, since on many
+  // machines a load waits for the address of every earlier store.
+  template <class Visit>
+  inline __attribute__((always_inline)) void scatter(Index row, Visit visit) const {
+    constexpr int kBatch = 8;
+    Index k = starts[row];
+    const Index end = starts[row + 1];
+    for (; k + kBatch <= end; k += kBatch) {
+      Index at[kBatch];
+      T own[kBatch];
+      _Pragma("GCC unroll 8") for (int i = 0; i < kBatch; ++i) at[i] = indices[k + i], own[i] = values[k + i];
+      asm volatile("" ::: "memory");
+      _Pragma("GCC unroll 8") for (int i = 0; i < kBatch; ++i) visit(at[i], own[i]);
+    }
+    for (; k < end; ++k) visit(Index(indices[k]), values[k]);
+  }
+};
+
 // Uninitialised, aligned to a cache line, and on huge pages when large: page faults are a large part
 // of a short call.
 template <class T>

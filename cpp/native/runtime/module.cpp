@@ -22,6 +22,8 @@ Binding::Binding(void (*define)(nb::module_&)) { bindings().push_back(define); }
 #define EXPANDED_MODULE(name, variable) NB_MODULE(name, variable)
 
 EXPANDED_MODULE(KERNELS_MODULE, module) {
+  // A daemon thread may be in a kernel at exit, and still hold its function.
+  nanobind::set_leak_warnings(false);
   module.attr("vector_bytes") = uxl::kVectorBytes;
   for (auto define : uxl::bindings()) define(module);
 }

@@ -84,14 +84,33 @@ inline bool distinct_below(const int32_t* first, const int32_t* last, Index end)
          sorted.back() < end;
 }
 
+// Checks the offsets of a compressed sparse matrix that has room for so many entries.
+template <class I>
+void require_offsets(const In<I>& starts, size_t room) {
+  const I *first = starts.data(), *last = first + starts.size();
+  require(first < last && *first == 0 && std::is_sorted(first, last) && size_t(last[-1]) <= room,
+          "the sparse offsets are damaged");
+}
+
+template <class T>
+Compressed<T> compressed(const In<T>& values, const In<int32_t>& indices, const In<int32_t>& starts,
+                         Index cols) {
+  require_aligned(values, indices, starts), require_offsets(starts, std::min(values.size(), indices.size()));
+  require(cols >= 0 && cols <= INT32_MAX && starts.size() <= INT32_MAX,
+          "the sparse matrix's shape is out of range");
+  const Compressed<T> X{values.data(), indices.data(), starts.data(), Index(starts.size()) - 1, cols};
+  uint32_t highest = 0;
+  for (Index k = 0, end = X.entries(); k < end; ++k) highest = std::max<uint32_t>(highest, X.indices[k]);
+  require(X.entries() == 0 || highest < cols, "a sparse index is out of range");
+  return X;
+}
+
 // Checks the whole structure, since kernels index memory by it, and take a row's norm entry by entry.
 inline Csr csr(const In<double>& values, const In<int32_t>& columns, const In<int32_t>& starts, Index cols) {
   require(starts.size() >= 1 && starts.size() <= INT32_MAX && cols >= 0 && cols <= INT32_MAX,
           "the sparse matrix's shape is out of range");
   const Csr X{values.data(), columns.data(), starts.data(), Index(starts.size()) - 1, cols};
-  require(X.starts[0] == 0 && std::is_sorted(X.starts, X.starts + X.rows + 1) &&
-              size_t(X.starts[X.rows]) <= std::min(values.size(), columns.size()),
-          "the sparse row offsets are damaged");
+  require_offsets(starts, std::min(values.size(), columns.size()));
   for (Index row = 0; row < X.rows; ++row)
     require(distinct_below(X.columns + X.starts[row], X.columns + X.starts[row + 1], cols),
             "a sparse column index is out of range, or repeated");

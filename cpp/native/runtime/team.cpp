@@ -92,13 +92,13 @@ class Pool {
   void enter(int budget) {
     std::lock_guard lock(mutex_);
     budgets_.insert(std::ranges::upper_bound(budgets_, budget), budget);
-    take_stock();
+    publish_state();
   }
 
   void leave(int budget) {
     std::lock_guard lock(mutex_);
     if (const auto own = std::ranges::find(budgets_, budget); own != budgets_.end()) budgets_.erase(own);
-    take_stock();
+    publish_state();
     if (work_waits_) wanted_.notify_one();
   }
 
@@ -109,15 +109,15 @@ class Pool {
       std::lock_guard lock(mutex_);
       open_.push_back(&job);
       calls = std::min(places, spare_.load());
-      hire(std::max(places, helping_ + calls));
-      take_stock();
+      spawn_workers(std::max(places, helping_ + calls));
+      publish_state();
     }
     for (; calls > 0; --calls) wanted_.notify_one();
     job.work(0, [] { return true; });
     {
       std::lock_guard lock(mutex_);
       std::erase(open_, &job);
-      take_stock();
+      publish_state();
     }
     const auto finished = [&] { return job.helpers == 0; };
     while (!spin_until(finished)) {
@@ -129,7 +129,7 @@ class Pool {
 
  private:
   // Workers block signals, which leaves them to Python's threads.
-  void hire(int wanted) {
+  void spawn_workers(int wanted) {
     if (workers_ >= wanted) return;
     sigset_t all, before;
     sigfillset(&all);
@@ -155,7 +155,7 @@ class Pool {
   }
 
   // Publishes what threads read without the lock.
-  void take_stock() {
+  void publish_state() {
     spare_ = budgets_.empty() ? 0 : budgets_.back() - int(budgets_.size()) - helping_;
     work_waits_ = neediest() != nullptr;
   }
@@ -172,13 +172,13 @@ class Pool {
       job->free_slots.pop_back();
       ++job->helpers;
       ++helping_;
-      take_stock();
+      publish_state();
       lock.unlock();
       job->work(slot, [&] { return spare_.load(std::memory_order_relaxed) >= 0; });
       lock.lock();
       job->free_slots.push_back(slot);
       --helping_;
-      take_stock();
+      publish_state();
       --job->helpers;  // last: the caller may now destroy the job
       left_.notify_all();
     }
@@ -227,23 +227,32 @@ void Team::checkpoint() {
   if (std::this_thread::get_id() == caller_ && Clock::now() >= next_poll_) poll_signals();
 }
 
-void Team::poll_signals() {
-  // A signal handler is Python code, and may start loops of its own.
+void Team::call_python(const std::function<void()>& action) {
+  // Python code may start loops of its own.
   const bool was_inside = std::exchange(inside_loop, false);
   take_gil(python_state_);
   std::exception_ptr raised;
   try {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    // Only the main thread runs handlers, so any other need not fight for the GIL again.
-    const nb::module_ threading = nb::module_::import_("threading");
-    const bool is_main = threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
-    next_poll_ = is_main ? Clock::now() + kPollInterval : Clock::time_point::max();
-  } catch (...) {
+    action();
+  } catch (const std::exception&) {
     raised = std::current_exception();
+  } catch (...) {  // as in take_gil
+    for (;;) pause();
   }
   python_state_ = PyEval_SaveThread();
   inside_loop = was_inside;
   if (raised) std::rethrow_exception(raised);
+}
+
+void Team::poll_signals() {
+  call_python([this] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    // Running Python code also raises an exception that another thread has set for this one, as time
+    // limits do. Only that can reach other threads than the main one, so they fight for the GIL less often.
+    const nb::module_ threading = nb::module_::import_("threading");
+    const bool is_main = threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
+    next_poll_ = Clock::now() + (is_main ? 1 : 4) * kPollInterval;
+  });
 }
 
 }  // namespace uxl

@@ -38,6 +38,9 @@ class Team {
   // tenth of a second calls this itself.
   void checkpoint();
 
+  // Runs `action` with the GIL. Only the thread that made the Team may ask.
+  void call_python(const std::function<void()>& action);
+
  private:
   friend struct Job;
   void poll_signals();

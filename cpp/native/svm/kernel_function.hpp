@@ -23,8 +23,12 @@ struct KernelFunction {
   UXL_INLINE Vec<double> of_product(Vec<double> product, Vec<double> norms) const {
     if (kind == kRbf) return of_square(max(norms - 2 * product, Vec<double>{}));
     if (kind == kLinear) return product;
-    Vec<double> base = gamma * product + coef0, power = splat(1.0);
-    if (kind == kSigmoid) return tanh_lanes(base);
+    const Vec<double> base = gamma * product + coef0;
+    return kind == kSigmoid ? tanh_lanes(base) : raised(base);
+  }
+
+  UXL_INLINE Vec<double> raised(Vec<double> base) const {
+    Vec<double> power = splat(1.0);
     for (int rest = degree; rest > 0; rest /= 2, base *= base)
       if (rest % 2) power *= base;
     return power;
@@ -74,7 +78,7 @@ class InvertedIndex {
     for (Index c = 2; c < X.cols + 2; ++c) starts_[c] += starts_[c - 1];
     positions_.resize(starts_.back());
     values_.resize(starts_.back());
-    norms_.assign(round_up(count, kLanes<double>), 0);
+    norms_.assign(round_up(count, kPanel<double>), 0);
     for (Index r = 0; r < count; ++r) {
       norms_[r] = squared_norm(X, rows[r]);
       for (Index k = X.starts[rows[r]]; k < X.starts[rows[r] + 1]; ++k) {
@@ -84,22 +88,15 @@ class InvertedIndex {
     }
   }
 
-  // The rows, rounded up to whole vectors.
-  Index padded_size() const { return norms_.size(); }
+  // The rows' squared norms, padded to whole panels.
+  const std::vector<double>& norms() const { return norms_; }
 
-  // Writes the kernel between a row of `X` and each indexed row. `products` must hold zeros, and is
-  // left so. Both outputs have padded_size() elements.
-  template <class T>
-  void kernel_row(KernelFunction kernel, const Csr& X, Index row, double* products, T* out) const {
+  // Adds the product of a row of `X` with each indexed row.
+  void add_products(const Csr& X, Index row, double* products) const {
     for (Index k = X.starts[row]; k < X.starts[row + 1]; ++k) {
       const double value = X.values[k];
       for (Index at = starts_[X.columns[k]], end = starts_[X.columns[k] + 1]; at < end; ++at)
         products[positions_[at]] += value * values_[at];
-    }
-    const double norm = squared_norm(X, row);
-    for (Index r = 0, size = padded_size(); r < size; r += kLanes<double>) {
-      store_as(out + r, kernel.of_product(load(products + r), load(norms_.data() + r) + norm));
-      store(products + r, Vec<double>{});
     }
   }
 

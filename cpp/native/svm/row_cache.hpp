@@ -2,7 +2,6 @@
 // so that when columns are dropped they close up in place and more of them fit.
 #pragma once
 
-#include <list>
 #include <vector>
 
 #include "runtime/panel.hpp"
@@ -19,28 +18,32 @@ class RowCache {
     size_ = stride_ * Index(std::max<double>(kFewestRows,
                                              std::min<double>(keys, budget_bytes / sizeof(float) / stride_)));
     memory_.reserve(size_);
-    slot_of_.assign(keys, -1);
-    slots_.clear();
-    recent_.clear();
+    slot_of_.assign(keys, 0);
+    capacity_ = size_ / stride_;
+    slots_.assign(1, {});
   }
 
-  Index capacity() const { return size_ / stride_; }
-  Index held() const { return slots_.size(); }
-  bool holds(Index key) const { return slot_of_[key] >= 0; }
+  Index capacity() const { return capacity_; }
+  Index held() const { return slots_.size() - 1; }
+  bool holds(Index key) const { return slot_of_[key] > 0; }
 
   // The key's row, which becomes the last to be evicted. If it was not held, the caller fills it.
   float* use(Index key) {
-    if (!holds(key)) {
-      if (held() < capacity()) {
-        slots_.push_back({key, recent_.insert(recent_.end(), held())});
-      } else {
-        slot_of_[slots_[recent_.back()].key] = -1;
-        slots_[recent_.back()].key = key;
-      }
-      slot_of_[key] = recent_.back();
+    int32_t slot = slot_of_[key];
+    if (slot && capacity() >= Index(slot_of_.size()))
+      return &memory_[(slot - 1) * stride_];  // none is evicted
+    if (!slot && held() < capacity()) {
+      slot = int32_t(slots_.size());
+      slots_.push_back({0, slot, slot});
+    } else if (!slot) {
+      slot = slots_[0].newer;
+      slot_of_[slots_[slot].key] = 0;
     }
-    recent_.splice(recent_.begin(), recent_, slots_[slot_of_[key]].place);
-    return &memory_[slot_of_[key] * stride_];
+    Slot& own = slots_[slot];
+    slots_[own.older].newer = own.newer, slots_[own.newer].older = own.older;
+    own = {int32_t(key), slots_[0].older, 0};
+    slots_[own.older].newer = slots_[0].older = slot_of_[key] = slot;
+    return &memory_[(slot - 1) * stride_];
   }
 
   // `kept` ascends.
@@ -51,23 +54,22 @@ class RowCache {
       float* to = &memory_[slot * stride];
       for (const int32_t column : kept) *to++ = from[column];
     }
-    stride_ = stride;
+    stride_ = stride, capacity_ = size_ / stride;
   }
 
   // Spare room lets a loop that starts at any column read whole vectors.
   static Index stride_for(Index columns) { return round_up(columns, kPanel<double>) + 16; }
 
  private:
+  // Slots count from one, and form a ring in the order of use, which slot zero closes.
   struct Slot {
-    Index key;
-    std::list<Index>::iterator place;
+    int32_t key, older, newer;
   };
 
   Buffer<float> memory_;
-  Index size_ = 0, stride_ = 1;
-  std::vector<Index> slot_of_;
+  Index size_ = 0, stride_ = 1, capacity_ = 0;
+  std::vector<int32_t> slot_of_;
   std::vector<Slot> slots_;
-  std::list<Index> recent_;
 };
 
 }  // namespace uxl

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "svm/kernel_rows.hpp"
-#include "svm/row_cache.hpp"
 
 namespace uxl {
 
@@ -25,13 +24,19 @@ struct SolverSettings {
 
 struct DualReport {
   // The value of -y * gradient that free variables share, for y = +1 and for y = -1. They are equal
-  // unless by_sign is set, and NaN if the arithmetic overflowed.
+  // unless by_sign is set.
   double levels[2];
   Index steps;
-  bool stopped_early;
+  bool stopped_early, overflowed;
 };
 
-// `kernel` and `cache` only lend their memory, which the next problem may use again.
-DualReport solve_dual(Team&, KernelRows& kernel, RowCache& cache, const DualProblem&, const SolverSettings&);
+// It keeps its memory from one problem to the next, since a small one takes less time than allocating.
+class DualSolver {
+ public:
+  virtual ~DualSolver() = default;
+  virtual DualReport solve(KernelRows&, const DualProblem&) = 0;
+};
+
+std::unique_ptr<DualSolver> dual_solver(Team&, const SolverSettings&);
 
 }  // namespace uxl

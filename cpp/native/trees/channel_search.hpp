@@ -13,7 +13,7 @@ class ChannelSearch {
   static constexpr Index kWidth = kLanes<double>, kTabulated = 1 << 16;
 
  public:
-  static constexpr bool kGoesAbreast = false;
+  static constexpr bool kSearchesPerLane = false;
 
   static Summary summarise(const Problem& problem, const Rows& rows, double* totals) {
     std::fill_n(totals, problem.channels(), 0);

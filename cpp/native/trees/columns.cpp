@@ -2,6 +2,8 @@
 // X is read a few columns at a time, which uses whole cache lines of a row-major matrix.
 #include "trees/columns.hpp"
 
+#include "trees/sparse_columns.hpp"
+
 namespace uxl::trees {
 namespace {
 
@@ -112,6 +114,11 @@ void rank_by_sorting(Column& column, const Code* codes, Index rows, Sorter& sort
 }
 
 void prepare(Column& column, Code* codes, Index rows, Effort effort, Sorter& sorter, Room& room) {
+  if (effort == Effort::kCopyFloats) {
+    void* copy = std::memcpy(room.take(rows * sizeof(float)), codes, rows * sizeof(float));
+    column.source = static_cast<const float*>(copy), column.stride = 1;
+    return;
+  }
   encode(codes, rows);
   const bool is_short = rows <= kFewValues;
   if (effort >= Effort::kRankFewValues && !is_short && rank_by_hashing(column, codes, rows, room)) return;
@@ -120,6 +127,31 @@ void prepare(Column& column, Code* codes, Index rows, Effort effort, Sorter& sor
   column.code_bytes = sizeof(Code);
   column.stored = room.take(rows * sizeof(Code));
   std::memcpy(column.stored, codes, rows * sizeof(Code));
+}
+
+// Prepares the first columns, as far as `spare_bytes` go. `read` writes the bits of a range of them.
+void store_columns(Team& team, Columns& prepared, Index rows, Effort effort, Index spare_bytes,
+                   const std::function<void(Index begin, Index end, Code* bits, Index pitch)>& read) {
+  std::vector<Column>& columns = prepared.each;
+  const Index width = columns.size();
+  const Index most_bytes = 4 * (rows + (effort == Effort::kRank ? rows : std::min(rows, kFewValues)));
+  const Index pitch = round_up(rows + kSlack, 32) + 16;
+  const Index group = std::clamp<Index>(std::min((2 << 20) / pitch, width / (2 * team.size())), 1, 16);
+  std::vector<Sorter> sorters(team.size());
+  Scratch<Code> scratch(team, group * pitch);
+  // Each round takes the columns that are sure to fit, so the outcome does not depend on the threads.
+  for (Index done = 0, taken; (taken = std::min(width - done, spare_bytes / most_bytes)) > 0; done += taken) {
+    Room room{prepared.memory.emplace_back(taken * round_up(rows * sizeof(Code), 64)).data()};
+    team.for_ranges(taken, group, [&](Index begin, Index end, int slot) {
+      Code* codes = scratch[slot];
+      read(done + begin, done + end, codes, pitch);
+      for (Index j = begin; j < end; ++j)
+        prepare(columns[done + j], codes + (j - begin) * pitch, rows, effort, sorters[slot], room);
+    });
+    for (Index j = done; j < done + taken; ++j)
+      spare_bytes -= rows * (columns[j].code_bytes ? columns[j].code_bytes : sizeof(float)) +
+                     columns[j].values.size() * sizeof(float);
+  }
 }
 
 }  // namespace
@@ -151,34 +183,38 @@ Span Column::gather(const uint32_t* rows, Index count, Code* codes) const {
 Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
                         float resolution, bool allow_nan) {
   Columns prepared;
-  std::vector<Column>& columns = prepared.each;
-  columns.reserve(X.cols);
+  prepared.each.reserve(X.cols);
   for (Index j = 0; j < X.cols; ++j)
-    columns.push_back({X.data + j * X.col_stride, X.row_stride, resolution, allow_nan});
+    prepared.each.push_back({X.data + j * X.col_stride, X.row_stride, resolution, allow_nan});
   if (effort == Effort::kNone) return prepared;
   if (effort == Effort::kRank && 8 * X.rows * X.cols > spare_bytes) effort = Effort::kRankFewValues;
-  const Index most_bytes = 4 * (X.rows + (effort == Effort::kRank ? X.rows : std::min(X.rows, kFewValues)));
-  const Index pitch = round_up(X.rows + kSlack, 32) + 16;
-  const Index group = std::clamp<Index>(std::min((2 << 20) / pitch, X.cols / (2 * team.size())), 1, 16);
-  std::vector<Sorter> sorters(team.size());
-  Scratch<Code> scratch(team, group * pitch);
-  // Each round takes the columns that are sure to fit, so the outcome does not depend on the threads.
-  for (Index done = 0, taken; (taken = std::min(X.cols - done, spare_bytes / most_bytes)) > 0;
-       done += taken) {
-    Room room{prepared.memory.emplace_back(taken * round_up(X.rows * sizeof(Code), 64)).data()};
-    team.for_ranges(taken, group, [&](Index begin, Index end, int slot) {
-      Code* codes = scratch[slot];
-      for (Index top = 0; top < X.rows; top += 64)
-        for (Index j = begin; j < end; ++j)
-          for (Index i = top; i < std::min(top + 64, X.rows); ++i)
-            codes[(j - begin) * pitch + i] = std::bit_cast<Code>(X(i, done + j));
-      for (Index j = begin; j < end; ++j)
-        prepare(columns[done + j], codes + (j - begin) * pitch, X.rows, effort, sorters[slot], room);
-    });
-    for (Index j = done; j < done + taken; ++j)
-      spare_bytes -= X.rows * columns[j].code_bytes + columns[j].values.size() * sizeof(float);
-  }
+  store_columns(team, prepared, X.rows, effort, spare_bytes,
+                [&](Index begin, Index end, Code* bits, Index pitch) {
+                  for (Index top = 0; top < X.rows; top += 64)
+                    for (Index j = begin; j < end; ++j)
+                      for (Index i = top; i < std::min(top + 64, X.rows); ++i)
+                        bits[(j - begin) * pitch + i] = std::bit_cast<Code>(X(i, j));
+                });
   return prepared;
+}
+
+Columns expand_columns(Team& team, const SparseColumns& X, Effort effort, Index spare_bytes,
+                       float resolution) {
+  if (effort < Effort::kCopy || X.height * X.width * (effort == Effort::kCopy ? 4 : 1) > spare_bytes)
+    return {};
+  Columns prepared;
+  prepared.each.assign(X.width, {nullptr, 0, resolution, false});
+  if (effort == Effort::kRank && 8 * X.entries() + X.height * X.width > spare_bytes)
+    effort = Effort::kRankFewValues;
+  store_columns(team, prepared, X.height, effort, spare_bytes,
+                [&](Index begin, Index end, Code* bits, Index pitch) {
+                  for (Index j = begin; j < end; ++j, bits += pitch) {
+                    std::fill_n(bits, X.height, 0);
+                    for (Index k = X.starts[j]; k < X.starts[j + 1]; ++k)
+                      bits[X.rows[k]] = std::bit_cast<Code>(X.values[k]);
+                  }
+                });
+  return prepared.each.back().stored ? std::move(prepared) : Columns();
 }
 
 }  // namespace uxl::trees

@@ -1,5 +1,5 @@
 // The columns of X as codes, made once for all the trees of a fit. A column is kept as ranks in 8, 16
-// or 32 bits beside its sorted values, as a copy of its floats, or not at all and read from X.
+// or 32 bits beside its sorted values, as its floats' codes, as a plain copy, or not at all and read from X.
 #pragma once
 
 #include "runtime/team.hpp"
@@ -42,8 +42,10 @@ struct Column {
   std::vector<float> values = {};
 };
 
+struct SparseColumns;
+
 // How much preparation the fit will repay.
-enum class Effort { kNone, kCopy, kRankFewValues, kRank };
+enum class Effort { kNone, kCopyFloats, kCopy, kRankFewValues, kRank };
 
 struct Columns {
   std::vector<Column> each;
@@ -53,5 +55,9 @@ struct Columns {
 // Columns past `spare_bytes` stay in X, which must outlive the result.
 Columns prepare_columns(Team& team, const Matrix<float>& X, Effort effort, Index spare_bytes,
                         float resolution, bool allow_nan);
+
+// The same for a CSC matrix. It gives no columns unless the spare bytes hold them all.
+Columns expand_columns(Team& team, const SparseColumns& X, Effort effort, Index spare_bytes,
+                       float resolution);
 
 }  // namespace uxl::trees

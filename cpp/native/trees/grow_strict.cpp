@@ -1,72 +1,71 @@
-// Grows one tree, depth first or best first. A node's rows, weights and targets are a range of three
-// arrays, which a split copies, in order, to the arrays that the next depth uses.
+// Grows one tree, depth first or best first. A node is a range of the rows that a splitter holds, and waits
+// for its turn as a draft, with its totals in an array beside the drafts.
+#include <optional>
+
 #include "runtime/module.hpp"
 #include "trees/channel_search.hpp"
 #include "trees/grown.hpp"
+#include "trees/levels.hpp"
+#include "trees/ordered_splitter.hpp"
 #include "trees/scalar_search.hpp"
-#include "trees/splitter.hpp"
+#include "trees/sparse_splitter.hpp"
 
 namespace uxl::trees {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
+// A sparse matrix with fewer cells for each entry is searched faster as ranked columns, if they fit.
+constexpr Index kMostCellsPerEntry = 40;
+
 // What the growers of one fit share.
+// Where every column is mostly zeros, each split peels a few rows off, and full columns would be read often.
+bool repays_expanding(const SparseColumns& X) {
+  Index in_full_columns = 0;
+  for (Index j = 0; j < X.width; ++j) in_full_columns += 4 * X.length(j) >= X.height ? X.length(j) : 0;
+  return X.height * X.width <= kMostCellsPerEntry * X.entries() && 5 * in_full_columns >= X.entries();
+}
+
 struct Table {
-  Table(Strided<float> array, int effort, Index spare_bytes, float resolution, bool allow_nan, int threads)
-      : X(array) {
-    require(X.size() > 0 && X.shape(0) <= 1 << 30 && X.shape(1) <= 1 << 30, "X is empty or too large");
-    require(effort >= 0 && effort <= int(Effort::kRank) && resolution >= 0, "a setting is out of range");
-    require_aligned(X);
+  Table(Strided<float> X, int effort, Index spare_bytes, float resolution, bool allow_nan, int threads)
+      : Table(X.shape(0), X.shape(1), effort, resolution) {
+    require_aligned(dense = X);
     const Matrix<float> view = matrix(X);
     Team team(threads);
     columns = prepare_columns(team, view, Effort(effort), spare_bytes, resolution, allow_nan);
-    may_be_ranked = Effort(effort) > Effort::kCopy;
   }
 
-  Strided<float> X;
+  // The arrays of a CSC matrix.
+  Table(In<float> values, In<int32_t> indices, In<int32_t> starts, Index rows, int effort, Index spare_bytes,
+        float resolution, int threads)
+      : Table(rows, Index(starts.size()) - 1, effort, resolution) {
+    require_aligned(stored = values, stored_rows = indices, column_starts = starts);
+    require_offsets(starts, std::min(values.size(), indices.size()));
+    Team team(threads);
+    sparse.emplace(values.data(), indices.data(), starts.data(), rows, width);
+    if (repays_expanding(*sparse))
+      columns = expand_columns(team, *sparse, Effort(effort), spare_bytes, resolution);
+    columns.each.empty() ? sparse->make_indexes(team, Effort(effort), spare_bytes, resolution)
+                         : sparse.reset();
+  }
+
+  const Index rows, width;
+  const Effort effort;
+  const float resolution;
+  Strided<float> dense;
+  In<float> stored;
+  In<int32_t> stored_rows, column_starts;
   Columns columns;
-  bool may_be_ranked;
+  std::optional<SparseColumns> sparse;
   std::atomic<bool> abandoned = false;
-};
 
-struct Level {
-  Buffer<uint32_t> ids;
-  Buffer<double> w, y;
+ private:
+  Table(Index rows, Index width, int effort, float resolution)
+      : rows(rows), width(width), effort(Effort(effort)), resolution(resolution) {
+    require(rows > 0 && width > 0 && rows <= 1 << 30 && width <= 1 << 30, "X is empty or too large");
+    require(effort >= 0 && effort <= int(Effort::kRank) && resolution >= 0, "a setting is out of range");
+  }
 };
-
-// Copies the rows at [start, start + count) whose codes are at most `cut`, and then the others.
-void partition(const Level& from, const Level& to, Index start, Index count, const Code* codes, Code cut,
-               Index left_count) {
-  const uint32_t* ids = from.ids.data() + start;
-  const double *w = from.w.data() + start, *y = from.y.data() + start;
-  uint32_t* to_ids = to.ids.data();
-  double *to_w = to.w.data(), *to_y = to.y.data();
-  Index left = start, right = start + left_count, i = 0;
-#if defined(__AVX512F__)
-  for (; i < count; i += 8) {
-    const __mmask8 inside = _bzhi_u32(0xff, std::min<Index>(count - i, 8));
-    const __m256i code = _mm256_maskz_loadu_epi32(inside, codes + i),
-                  id = _mm256_maskz_loadu_epi32(inside, ids + i);
-    const __m512d weight = _mm512_maskz_loadu_pd(inside, w + i),
-                  target = _mm512_maskz_loadu_pd(inside, y + i);
-    const auto move = [&](__mmask8 lanes, Index& at) {
-      const __mmask8 filled = _bzhi_u32(0xff, std::popcount(lanes));
-      _mm256_mask_storeu_epi32(to_ids + at, filled, _mm256_maskz_compress_epi32(lanes, id));
-      _mm512_mask_storeu_pd(to_w + at, filled, _mm512_maskz_compress_pd(lanes, weight));
-      _mm512_mask_storeu_pd(to_y + at, filled, _mm512_maskz_compress_pd(lanes, target));
-      at += std::popcount(lanes);
-    };
-    const __mmask8 goes_left = _mm256_mask_cmple_epi32_mask(inside, code, _mm256_set1_epi32(cut));
-    move(goes_left, left), move(inside & ~goes_left, right);
-  }
-#endif
-  for (; i < count; ++i) {
-    const Index goes_left = codes[i] <= cut, at = right + ((left - right) & -goes_left);
-    to_ids[at] = ids[i], to_w[at] = w[i], to_y[at] = y[i];
-    left += goes_left, right += 1 - goes_left;
-  }
-}
 
 // Not safe to share between threads. As a rule it keeps its memory from one tree to the next.
 class Grower {
@@ -75,20 +74,23 @@ class Grower {
 
   // Returns the number of nodes. Without `shares_nodes`, one thread is used.
   Index grow(In<double, 2> Y, In<double> weights, Index classes, uint32_t seed, int criterion, bool at_random,
-             bool side_first, Index max_features, Index max_depth, Index max_leaves, Index min_split,
-             Index min_leaf, double min_weight, double min_decrease, bool shares_nodes, int threads) {
-    const Index rows = table_.X.shape(0), outputs = Y.shape(1);
+             bool side_first, bool in_order, Index longest_inserted, bool natural_log, Index max_features,
+             Index max_depth, Index max_leaves, Index min_split, Index min_leaf, double min_weight,
+             double min_decrease, bool shares_nodes, int threads) {
+    const Index rows = table_.rows, outputs = Y.shape(1);
     grown_.is_whole = false;
     require_aligned(Y, weights);
     require_shape(Y, "Y", rows, outputs);
     const double* factors = optional_weights(weights, rows);
+    const Effort most_effort = in_order ? Effort::kCopyFloats : at_random ? Effort::kCopy : Effort::kRank;
     require(criterion >= 0 && criterion <= int(Criterion::kFriedman) && outputs > 0 && min_leaf > 0 &&
-                max_features > 0 && classes > 0 && classes <= 1 << 30 && !(at_random && table_.may_be_ranked),
+                max_features > 0 && classes > 0 && classes <= 1 << 30 && longest_inserted >= 0 &&
+                longest_inserted <= 16 && table_.effort <= most_effort,
             "a setting is out of range");
     problem_ = {Criterion(criterion),
                 at_random,
                 side_first,
-                std::min<Index>(max_features, table_.columns.each.size()),
+                std::min<Index>(max_features, table_.width),
                 max_depth,
                 max_leaves,
                 min_split,
@@ -96,20 +98,32 @@ class Grower {
                 min_weight,
                 min_decrease,
                 Y.data(),
+                factors,
                 outputs,
                 classes};
     require(problem_.classifies() || classes == 1, "a regression has no classes");
+    require(problem_.channels() <= 1 << 30, "there are too many classes and outputs");
+    grown_.keep(Y);
     Team team(threads);
     const Watch watch{team, table_.abandoned};
     drafts_.clear();
-    const Index count = load_rows(rows, factors);
+    const Index count = count_rows(rows);
     const Index leaves =
         std::min(count / problem_.min_leaf + 1, Index(1) << std::clamp<Index>(max_depth, 0, 22));
-    grown_.start(2 * leaves, problem_.channels());
-    if (ScalarSearch::serves(problem_))
-      build(watch, scalar_, count, seed, shares_nodes);
+    grown_.start(problem_, 2 * leaves);
+    const auto build_with = [&](auto& splitter, const auto& columns, auto... rules) {
+      splitter.start(columns, problem_, rules..., rows, count, seed, shares_nodes);
+      build(watch, splitter, count);
+    };
+    const Introsort sort{longest_inserted, natural_log};
+    if (table_.sparse)
+      build_with(sparse_, *table_.sparse, SparseSplitter::Rules{sort, table_.resolution, in_order});
+    else if (in_order)
+      build_with(ordered_, table_.columns.each, sort);
+    else if (ScalarSearch::can_search(problem_))
+      build_with(scalar_, table_.columns.each);
     else
-      build(watch, channel_, count, seed, shares_nodes);
+      build_with(channel_, table_.columns.each);
     grown_.is_whole = true;
     return grown_.size();
   }
@@ -118,7 +132,7 @@ class Grower {
 
   // Gives up the last tree, and the working memory, whose place the caller's copy can then take.
   Grown take() {
-    levels_[0] = {}, levels_[1] = {}, scalar_ = {}, channel_ = {};
+    ordered_ = {}, sparse_ = {}, scalar_ = {}, channel_ = {};
     return std::exchange(grown_, {});
   }
 
@@ -128,11 +142,13 @@ class Grower {
   struct Draft {
     Summary summary;
     uint32_t start, count, depth, constants;
-    uint32_t parent;    // its number in the tree
+    uint32_t parent;    // the number of its parent's split
     uint32_t children;  // the left one's place among the drafts, or zero
   };
 
-  Index load_rows(Index rows, const double* weights) {
+  // Counts the rows that have weight. Weights that are all one are dropped.
+  Index count_rows(Index rows) {
+    const double* weights = problem_.weights;
     if (problem_.classifies())
       require(std::all_of(problem_.Y, problem_.Y + rows * problem_.outputs,
                           [this](double y) { return y >= 0 && y <= problem_.classes - 1; }),
@@ -140,87 +156,59 @@ class Grower {
     Index count = weights ? 0 : rows, valid = count;
     for (Index row = 0; weights && row < rows; ++row) count += weights[row] > 0, valid += weights[row] >= 0;
     require(count > 0 && valid == rows, "no row has weight, or a weight is negative or NaN");
-    for (Level& level : levels_) {
-      const Index room = std::min(rows, count + count / 16) + kSlack;
-      level.ids.reserve(room), level.w.reserve(room), level.y.reserve(room);
-    }
-    const Level& top = levels_[0];
-    for (Index row = 0, at = 0; row < rows && at < count; ++row) {
-      const double w = weights ? weights[row] : 1;
-      top.ids[at] = row, top.w[at] = w, top.y[at] = problem_.Y[row * problem_.outputs];
-      at += w > 0;
-    }
+    if (weights && std::all_of(weights, weights + rows, [](double w) { return w == 1; }))
+      problem_.weights = nullptr;
     return count;
   }
 
-  Rows rows_at(Index start, Index count, Index depth) const {
-    const Level& level = levels_[depth % 2];
-    return {level.ids.data() + start, level.w.data() + start, level.y.data() + start, count};
+  // Makes room for the next two drafts, and returns the place of their totals.
+  double* next_totals() {
+    if (drafts_.capacity() < drafts_.size() + 2) drafts_.reserve(2 * drafts_.size() + 2);
+    const size_t at = drafts_.size() * problem_.channels(), end = at + 2 * problem_.channels();
+    if (totals_.size() < end) totals_.resize(end + 4096);
+    return &totals_[at];
   }
 
-  template <class Search>
-  void draft(uint32_t start, uint32_t count, uint32_t depth, uint32_t constants, uint32_t parent) {
-    const size_t at = drafts_.size() * problem_.channels();
-    if (totals_.size() < at + problem_.channels()) totals_.resize(at + problem_.channels() + 4096);
-    Draft& node = drafts_.emplace_back();
-    node.start = start, node.count = count, node.depth = depth, node.constants = constants,
-    node.parent = parent;
-    node.summary = Search::summarise(problem_, rows_at(start, count, depth), &totals_[at]);
-  }
-
-  double improvement(Index parent, Index children) const {
-    const Summary &all = drafts_[parent].summary, &left = drafts_[children].summary,
-                  &right = drafts_[children + 1].summary;
+  double improvement(const Summary& all, const Division& division) const {
+    const auto [left, right] = division.weights;
     if (problem_.criterion != Criterion::kFriedman)
       return all.weight / drafts_[0].summary.weight *
-             (all.impurity - right.weight / all.weight * right.impurity -
-              left.weight / all.weight * left.impurity);
-    const Index outputs = problem_.outputs;
-    const auto sum = [&](Index id) {
-      return std::accumulate(&totals_[id * outputs], &totals_[id * outputs] + outputs, 0.0);
-    };
-    const double difference = (right.weight * sum(children) - left.weight * sum(children + 1)) / outputs;
-    return difference * difference / (left.weight * right.weight * all.weight);
+             (all.impurity - right / all.weight * division.children[1].impurity -
+              left / all.weight * division.children[0].impurity);
+    const double difference = (right * division.sums[0] - left * division.sums[1]) / problem_.outputs;
+    return difference * difference / (left * right * all.weight);
   }
 
   // Numbers the node and, unless it is a leaf, drafts its children. Returns the split's improvement.
-  template <class Search>
-  double visit(const Watch& watch, Splitter<Search>& splitter, uint32_t id) {
-    if (drafts_.capacity() < drafts_.size() + 2) drafts_.reserve(2 * drafts_.size() + 2);
+  template <class Splitter>
+  double visit(const Watch& watch, Splitter& splitter, uint32_t id) {
+    double* const children_totals = next_totals();
     Draft& node = drafts_[id];
-    const uint32_t number =
-        grown_.add(node.summary, &totals_[id * problem_.channels()], node.count, node.depth);
-    if (id) grown_[node.parent].children[1 - id % 2] = number;
+    const Range range{node.start, node.count, node.depth, node.summary, &totals_[id * problem_.channels()]};
+    grown_.add(range, splitter.first_row(range));
+    if (id && id % 2 == 0) grown_.attach(node.parent);
     if (node.depth >= problem_.max_depth ||
         node.count < std::max(problem_.min_split, 2 * problem_.min_leaf) ||
         node.summary.weight < 2 * problem_.min_weight || node.summary.impurity <= kEpsilon)
       return 0;
     if ((unwatched_ += (node.count + 16) * problem_.max_features) > 1 << 16) watch.check(), unwatched_ = 0;
-    Rows rows = rows_at(node.start, node.count, node.depth);
-    rows.totals = &totals_[id * problem_.channels()], rows.summary = node.summary;
-    rows.reach = Search::reach(problem_, rows);
     Index constants = problem_.max_leaves > 0 ? 0 : node.constants;
-    const Split& split = splitter.find(watch, rows, constants);
-    if (split.feature < 0) return 0;
-    partition(levels_[node.depth % 2], levels_[1 - node.depth % 2], node.start, node.count, splitter.codes(),
-              split.cut.code, split.left_count);
-    const uint32_t children = drafts_.size();
-    draft<Search>(node.start, split.left_count, node.depth + 1, constants, number);
-    draft<Search>(node.start + split.left_count, node.count - split.left_count, node.depth + 1, constants,
-                  number);
-    const double gain = improvement(id, children);
+    Division division;
+    if (!splitter.divide(watch, range, constants, division, children_totals)) return 0;
+    const double gain = improvement(node.summary, division);
     if (gain + kEpsilon < problem_.min_decrease) return 0;
-    node.children = children;
-    Grown::Knot& knot = grown_[number];
-    knot.feature = split.feature, knot.threshold = split.threshold;
-    knot.missing_left = split.missing_left, knot.has_split = true;
+    node.children = drafts_.size();
+    const uint32_t left = division.left_count, depth = node.depth + 1, known = constants,
+                   number = grown_.split(division);
+    drafts_.push_back({division.children[0], node.start, left, depth, known, number, 0});
+    drafts_.push_back({division.children[1], node.start + left, node.count - left, depth, known, number, 0});
     return gain;
   }
 
-  template <class Search>
-  void build(const Watch& watch, Splitter<Search>& splitter, Index count, uint32_t seed, bool shares_nodes) {
-    splitter.start(table_.columns.each, problem_, seed, shares_nodes);
-    draft<Search>(0, count, 0, 0, 0);
+  template <class Splitter>
+  void build(const Watch& watch, Splitter& splitter, uint32_t count) {
+    const Summary root = splitter.summarise_root(count, next_totals());
+    drafts_.push_back({root, 0, count, 0, 0, 0, 0});
     if (problem_.max_leaves <= 0) {
       for (std::vector<uint32_t> waiting{0}; !waiting.empty();) {
         const uint32_t id = waiting.back();
@@ -249,9 +237,10 @@ class Grower {
 
   const Table& table_;
   Problem problem_{};
-  Level levels_[2];
-  Splitter<ScalarSearch> scalar_;
-  Splitter<ChannelSearch> channel_;
+  OrderedSplitter ordered_;
+  SparseSplitter sparse_;
+  LevelSplitter<ScalarSearch> scalar_;
+  LevelSplitter<ChannelSearch> channel_;
   std::vector<Draft> drafts_;
   std::vector<double> totals_;
   Grown grown_;
@@ -266,17 +255,20 @@ const Binding binding([](nb::module_& module) {
       PyErr_SetString(PyExc_FloatingPointError, "X is not finite");
     }
   });
+  const auto exact = nb::arg().noconvert();
   nb::class_<Table>(module, "TreeTable")
       .def(nb::init<Strided<float>, int, Index, float, bool, int>())
+      .def(nb::init<In<float>, In<int32_t>, In<int32_t>, Index, int, Index, float, int>(), exact, exact,
+           exact, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def("abandon", [](Table& table) { table.abandoned = true; });
   nb::class_<Grower>(module, "TreeGrower")
       .def(nb::init<const Table&>(), nb::keep_alive<1, 2>())
       .def("grow", &Grower::grow)
-      .def("write", &Grower::write, nb::arg().noconvert(), nb::arg().noconvert())
+      .def("write", &Grower::write, exact, exact)
       .def("take", &Grower::take);
   nb::class_<Grown>(module, "GrownTree")
       .def("depth", &Grown::depth)
-      .def("write", &Grown::write, nb::arg().noconvert(), nb::arg().noconvert());
+      .def("write", &Grown::write, exact, exact);
 });
 
 }  // namespace

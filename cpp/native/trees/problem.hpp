@@ -1,6 +1,7 @@
 // What a search for a split is given, and what it returns.
 #pragma once
 
+#include "runtime/team.hpp"
 #include "trees/codes.hpp"
 
 namespace uxl::trees {
@@ -13,7 +14,7 @@ struct Problem {
   bool at_random, side_first;
   Index max_features, max_depth, max_leaves, min_split, min_leaf;
   double min_weight, min_decrease;
-  const double* Y;
+  const double *Y, *weights;  // null weights are all one
   Index outputs, classes;
 
   bool classifies() const { return criterion <= Criterion::kEntropy; }
@@ -23,6 +24,34 @@ struct Problem {
 struct Summary {
   double weight, impurity;
   double squares;  // the weighted sum of squared targets
+};
+
+// What lets a long node stop: Ctrl-C on this thread, or a failure on another that shares the columns.
+struct Watch {
+  Team& team;
+  const std::atomic<bool>& abandoned;
+
+  void check() const {
+    team.checkpoint();
+    if (abandoned) throw std::runtime_error("the fit was abandoned");
+  }
+};
+
+// A node that is to be split, as a range of a splitter's rows.
+struct Range {
+  Index start, count, depth;
+  Summary summary;
+  const double* totals;
+};
+
+// A split that was made. The last two describe each side as the split's improvement counts it, which with
+// rounded sums is not quite the child's own summary.
+struct Division {
+  Index feature, left_count;
+  double threshold;
+  bool missing_left;
+  Summary children[2];
+  double weights[2], sums[2];
 };
 
 // A node's rows, in the order of X. `y` is the first output, and `totals` has a weighted sum for each

@@ -12,9 +12,9 @@ class ScalarSearch {
   static constexpr Index kFewestPruned = 192, kMostBins = 2048;
 
  public:
-  static constexpr bool kGoesAbreast = true;
+  static constexpr bool kSearchesPerLane = true;
 
-  static bool serves(const Problem& problem) {
+  static bool can_search(const Problem& problem) {
     return problem.outputs == 1 &&
            (!problem.classifies() || (problem.criterion == Criterion::kGini && problem.classes == 2));
   }
@@ -73,7 +73,7 @@ class ScalarSearch {
   }
 
   // For a few rows, a lane takes a column: `codes` has a vector for each row. This scores one cut in each.
-  UXL_INLINE V score_abreast(const V* codes, V cut) const {
+  UXL_INLINE V score_per_lane(const V* codes, V cut) const {
     V weights{}, sums{}, counts{};
     for (Index i = 0; i < rows_.count; ++i) {
       const auto left = codes[i] <= cut;
@@ -86,11 +86,11 @@ class ScalarSearch {
   }
 
   // The best score in each lane, and its lowest cut. Every row's code is tried, and nothing is sorted.
-  UXL_INLINE V best_abreast(const V* codes, V& cut) const {
+  UXL_INLINE V best_per_lane(const V* codes, V& cut) const {
     V top = splat(-kInfinity<double>);
     cut = V{};
     for (Index i = 0; i < rows_.count; ++i) {
-      const V score = score_abreast(codes, codes[i]);
+      const V score = score_per_lane(codes, codes[i]);
       cut = score > top ? codes[i] : score == top ? min(cut, codes[i]) : cut;
       top = max(top, score);
     }
@@ -234,18 +234,17 @@ class ScalarSearch {
     // Entry b of the first two sums the bins before b.
     constexpr Index kPitch = kMostBins + 3 * kWidth;
     edges_.reserve(4 * kPitch);
-    double *weights = edges_.data(), *sums = weights + kPitch, *falls = sums + kPitch,
-           *rises = falls + kPitch;
+    double *weights = edges_.data(), *sums = weights + kPitch, *lows = sums + kPitch, *highs = lows + kPitch;
     Pair left{};
     for (Index bin = 0; bin < bins; ++bin) {
       const Pair low = halves[2 * bin], high = halves[2 * bin + 1];
       weights[bin] = left[0], sums[bin] = left[1];
-      falls[bin] = low[1] - low[0] * mean, rises[bin] = high[1] - high[0] * mean;
+      lows[bin] = low[1] - low[0] * mean, highs[bin] = high[1] - high[0] * mean;
       left += low + high;
     }
     std::memset(halves, 0, 2 * bins * sizeof(Pair));
     for (Index bin = bins; bin <= bins + kWidth; ++bin)
-      weights[bin] = left[0], sums[bin] = left[1], falls[bin] = rises[bin] = 0;
+      weights[bin] = left[0], sums[bin] = left[1], lows[bin] = highs[bin] = 0;
     uint32_t before[kMostBins + 1];
     Index first = 0, last = bins;  // the bins that may hold an allowed cut
     if (min_leaf_ > 1) {
@@ -272,7 +271,7 @@ class ScalarSearch {
     bool any_kept = false;
     for (Index bin = first; bin < last; bin += kWidth) {
       const V w0 = load(weights + bin), w1 = load(weights + bin + 1), r0 = weight_ - w0, r1 = weight_ - w1;
-      const V c = load(sums + bin) - w0 * mean, low = c + load(falls + bin), high = c + load(rises + bin);
+      const V c = load(sums + bin) - w0 * mean, low = c + load(lows + bin), high = c + load(highs + bin);
       const unsigned may_win = lanes_at_least(max(low * low, high * high), bar * min(w0 * r0, w1 * r1)) &
                                lanes_at_least(reach * w1, bar * r1) & lanes_at_least(reach * r0, bar * w0);
       for_each_bit(may_win, [&](int lane) { kept[2 * (bin + lane)] = kept[2 * (bin + lane) + 1] = 1; });

@@ -1,11 +1,9 @@
-// Chooses a node's split. Columns, and random thresholds, are drawn from scikit-learn's generator in
-// scikit-learn's order, and the first of equal splits wins, so that a seed gives the same tree.
+// Chooses a node's split, from its rows' codes in each drawn column. The first of equal splits wins, as in
+// scikit-learn. A worker holds one column's codes at a time, and the best column's are kept.
 #pragma once
 
-#include <numeric>
-
 #include "trees/columns.hpp"
-#include "trees/problem.hpp"
+#include "trees/draws.hpp"
 
 namespace uxl::trees {
 
@@ -18,26 +16,13 @@ struct Split {
   Index left_count = 0;
 };
 
-// What lets a long node stop: Ctrl-C on this thread, or a failure on another that shares the columns.
-struct Watch {
-  Team& team;
-  const std::atomic<bool>& abandoned;
-
-  void check() const {
-    team.checkpoint();
-    if (abandoned) throw std::runtime_error("the fit was abandoned");
-  }
-};
-
 template <class Search>
 class Splitter {
  public:
   // With `shares_nodes`, the columns of a large node are searched on all the team's threads.
   void start(const std::vector<Column>& columns, const Problem& problem, uint32_t seed, bool shares_nodes) {
-    columns_ = columns.data(), problem_ = &problem, state_ = seed, shares_nodes_ = shares_nodes;
-    features_.resize(columns.size());
-    constant_.resize(columns.size());
-    std::iota(features_.begin(), features_.end(), 0);
+    columns_ = columns.data(), problem_ = &problem, shares_nodes_ = shares_nodes;
+    draws_.start(problem, columns.size(), seed);
     if (workers_.empty()) workers_.resize(1);
   }
 
@@ -45,12 +30,12 @@ class Splitter {
   // split, the rows that go left are those whose `codes()` are at most its cut.
   const Split& find(const Watch& watch, const Rows& rows, Index& constants) {
     best_ = {};
-    best_codes_.reserve(std::max(rows.count, kMostRowsAbreast) + kSlack);
+    best_codes_.reserve(std::max(rows.count, kMostRowsPerLane) + kSlack);
     workers_[0].enter(*problem_, rows);
     if (shares_nodes_ && !problem_->at_random && rows.count >= kFewestShared &&
         rows.count * problem_->max_features >= 8 * kFewestShared)
       search_together(watch, rows, constants);
-    else if (!search_abreast(rows, constants))
+    else if (!search_per_lane(rows, constants))
       search_in_turn(watch, rows, constants);
     if (best_.feature >= 0) settle(rows.count);
     return best_;
@@ -59,7 +44,7 @@ class Splitter {
   const Code* codes() const { return best_codes_.data(); }
 
  private:
-  static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16, kMostRowsAbreast = 48;
+  static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16, kMostRowsPerLane = 48;
 
   struct Worker {
     Search search;
@@ -68,7 +53,7 @@ class Splitter {
 
     void enter(const Problem& problem, const Rows& rows) {
       search.enter(problem, rows);
-      codes.reserve(std::max(rows.count, kMostRowsAbreast) + kSlack);
+      codes.reserve(std::max(rows.count, kMostRowsPerLane) + kSlack);
     }
 
     // The codes, with the missing ones just outside the span on one side.
@@ -121,47 +106,10 @@ class Splitter {
     }
   };
 
-  // Marsaglia's xorshift32, less its top bit.
-  uint32_t random_bits() {
-    state_ += state_ == 0;
-    state_ ^= state_ << 13, state_ ^= state_ >> 17, state_ ^= state_ << 5;
-    return state_ & INT32_MAX;
-  }
-
-  // Draws without replacement until enough columns were seen, one at least varying. `features_` holds
-  // the known constants (those drawn first), the new constants, the undrawn, and the varying ones.
-  template <class Varies>
-  UXL_INLINE void draw_features(Index& constants, Varies varies) {
-    uint32_t* features = features_.data();
-    const Index known = constants, total = features_.size();
-    Index known_drawn = 0, undrawn_end = total;
-    for (Index seen = 0; undrawn_end > constants && (seen < problem_->max_features || undrawn_end == total);
-         ++seen) {
-      const Index found = constants - known;
-      const Index pick = known_drawn + random_bits() % uint32_t(undrawn_end - found - known_drawn);
-      if (pick < known)
-        std::swap(features[known_drawn++], features[pick]);
-      else if (varies(features[pick + found]))
-        std::swap(features[--undrawn_end], features[pick + found]);
-      else
-        std::swap(features[constants++], features[pick + found]);
-    }
-    std::copy_n(constant_.data(), known, features);
-    std::copy(features + known, features + constants, constant_.data() + known);
-  }
-
   // Columns are never ranked for random splits.
-  UXL_INLINE double random_threshold(const Span& span) {
-    const double low = float_of(span.lowest), high = float_of(span.highest);
-    const double threshold = (high - low) * random_bits() / INT32_MAX + low;
-    return threshold == high ? low : threshold;
-  }
-
   Split random_split(Worker& worker, Index feature, const Span& span, Index count) {
-    const auto side = [&] { return span.missing && random_bits() % 2; };
-    bool missing_left = problem_->side_first && side();
-    const double threshold = random_threshold(span);
-    if (!problem_->side_first) missing_left = side();
+    const auto [threshold, missing_left] =
+        draws_.split(float_of(span.lowest), float_of(span.highest), span.missing);
     const Code cut = std::min(code_of(round_down(threshold)), span.highest);
     const Code* codes = span.missing ? worker.place_missing(span, count, missing_left) : worker.codes.data();
     return {{worker.search.score(codes, cut), cut}, feature, span, missing_left, threshold};
@@ -177,7 +125,7 @@ class Splitter {
   }
 
   void search_in_turn(const Watch& watch, const Rows& rows, Index& constants) {
-    draw_features(constants, [&](Index feature) {
+    draws_.features(constants, [&](Index feature) {
       if (rows.count >= kFewestWatched) watch.check();
       const Span span = columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data());
       if (columns_[feature].is_constant(span, rows.count)) return false;
@@ -188,18 +136,18 @@ class Splitter {
 
   // Columns of a small node, waiting to be scored in the lanes of a vector.
   struct Batch {
-    Vec<double> by_row[kMostRowsAbreast], thresholds;
-    Code codes[kLanes<double>][kMostRowsAbreast + kSlack];
+    Vec<double> by_row[kMostRowsPerLane], thresholds;
+    Code codes[kLanes<double>][kMostRowsPerLane + kSlack];
     uint32_t features[kLanes<double>];
   };
 
   // Most nodes are tiny, and one column at a time would leave them waiting on each division.
-  bool search_abreast(const Rows& rows, Index& constants) {
-    if constexpr (Search::kGoesAbreast) {
+  bool search_per_lane(const Rows& rows, Index& constants) {
+    if constexpr (Search::kSearchesPerLane) {
       const Index count = rows.count, lanes = std::min<Index>(problem_->max_features, kLanes<double>);
       if (count > (problem_->at_random ? 6 * std::max<Index>(lanes, 3) : 4 + 3 * lanes)) return false;
       Index size = 0;
-      draw_features(constants, [&](Index feature) __attribute__((always_inline)) {
+      draws_.features(constants, [&](Index feature) __attribute__((always_inline)) {
         Code* codes = batch_.codes[size];
         const Span span = columns_[feature].gather(rows.ids, count, codes);
         if (columns_[feature].is_constant(span, count)) return false;
@@ -211,7 +159,7 @@ class Splitter {
         }
         double* lane = reinterpret_cast<double*>(batch_.by_row) + size;
         if (problem_->at_random) {
-          batch_.thresholds[size] = random_threshold(span);
+          batch_.thresholds[size] = draws_.threshold(float_of(span.lowest), float_of(span.highest));
           for (Index i = 0; i < count; ++i) lane[i * kLanes<double>] = float_of(codes[i]);
         } else {
           for (Index i = 0; i < count; ++i) lane[i * kLanes<double>] = codes[i];
@@ -222,15 +170,15 @@ class Splitter {
       });
       score_batch(rows, size);
     }
-    return Search::kGoesAbreast;
+    return Search::kSearchesPerLane;
   }
 
   void score_batch(const Rows& rows, Index size) {
     if (size == 0) return;
     const Search& search = workers_[0].search;
     Vec<double> cuts = batch_.thresholds;
-    Vec<double> scores = problem_->at_random ? search.score_abreast(batch_.by_row, cuts)
-                                             : search.best_abreast(batch_.by_row, cuts);
+    Vec<double> scores = problem_->at_random ? search.score_per_lane(batch_.by_row, cuts)
+                                             : search.best_per_lane(batch_.by_row, cuts);
     scores = max(splat(-kInfinity<double>),
                  lane_numbers<double>() < double(size) ? scores : splat(-kInfinity<double>));
     const double top = fold(scores, kGreatest);
@@ -250,13 +198,13 @@ class Splitter {
       }
     }
     best_ = {{top, cut}, batch_.features[lane], {}, false, cuts[lane]};
-    std::memcpy(best_codes_.data(), batch_.codes[lane], kMostRowsAbreast * sizeof(Code));
+    std::memcpy(best_codes_.data(), batch_.codes[lane], kMostRowsPerLane * sizeof(Code));
   }
 
   // The floor rises only between two fixed waves, so no sum depends on which thread finishes first.
   void search_together(const Watch& watch, const Rows& rows, Index& constants) {
     std::vector<Split> splits;
-    draw_features(constants, [&](Index feature) {
+    draws_.features(constants, [&](Index feature) {
       const Column& column = columns_[feature];
       const auto is_constant = [&](Index count) {
         return column.is_constant(column.gather(rows.ids, count, best_codes_.data()), count);
@@ -297,9 +245,8 @@ class Splitter {
 
   const Column* columns_;
   const Problem* problem_;
-  uint32_t state_;
   bool shares_nodes_;
-  std::vector<uint32_t> features_, constant_;
+  Draws draws_;
   std::vector<Worker> workers_;
   Split best_;
   Batch batch_{};

@@ -1,10 +1,8 @@
 // Sends rows through many trees. Threads take ranges of rows, copy them into cache, and visit the trees
 // in order, so each sum is rounded as a plain loop rounds it. Trees are repacked a batch at a time.
-#include <deque>
-
-#include "runtime/module.hpp"
 #include "runtime/team.hpp"
-#include "trees/walkers.hpp"
+#include "trees/borrowed.hpp"
+#include "trees/sparse_walk.hpp"
 
 namespace uxl::trees {
 namespace {
@@ -19,47 +17,8 @@ constexpr Index kRangeBytes = 1 << 19, kLongRangeBytes = 1 << 21, kLargeTree = 1
 // Repacking pays from one row for every so many nodes, and never for a handful of rows.
 constexpr Index kNodesPerRow = 16, kFewestRepacked = 24;
 constexpr Index kColumnsPerTree = 8;
-
-// The memory of contiguous arrays. The buffer protocol, unlike nanobind's arrays, admits records.
-class Borrowed {
- public:
-  Borrowed() = default;
-  Borrowed(const Borrowed&) = delete;
-  ~Borrowed() {
-    for (Py_buffer& view : views_) PyBuffer_Release(&view);
-  }
-
-  size_t item_size(nb::handle array) { return borrow(array).itemsize; }
-
-  template <class T>
-  std::pair<const T*, Index> items(nb::handle array) {
-    const Py_buffer& view = borrow(array);
-    require(view.itemsize == sizeof(T) && reinterpret_cast<uintptr_t>(view.buf) % alignof(T) == 0,
-            "a tree's array has the wrong type or alignment");
-    return {static_cast<const T*>(view.buf), view.len / sizeof(T)};
-  }
-
-  template <class Record>
-  std::vector<Tree<Record>> trees(const nb::list& arrays) {
-    std::vector<Tree<Record>> found;
-    found.reserve(arrays.size());
-    for (nb::handle array : arrays) {
-      const auto [nodes, count] = items<Record>(array);
-      if (count == 0 || count > INT32_MAX) damaged(found.size(), "it has no nodes, or too many");
-      found.push_back({nodes, count});
-    }
-    return found;
-  }
-
- private:
-  const Py_buffer& borrow(nb::handle array) {
-    Py_buffer& view = views_.emplace_back();
-    if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
-    return view;
-  }
-
-  std::deque<Py_buffer> views_;
-};
+// Sparse rows are made dense, a block at a time, up to so many cells for each entry and for each tree.
+constexpr Index kCellsPerEntry = 20, kCellsPerTree = 4;
 
 template <class Real>
 int unusual_values(const Real* values, Index count) {
@@ -117,14 +76,12 @@ Source<Real> source(const Matrix<S>& X, bool inspect) {
 
 template <class Record, class Real = typename Record::Real>
 int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, const Receiver& receive,
-         int threads) {
+         nb::list memo, int threads) {
   using Small = SmallTree<Record>;
   const Index rows = source.X.rows, columns = source.X.cols;
   require(columns > 0 && columns < 1 << 30, "X has no columns, or too many");
   const Index total = trees.size();
-  const auto is_small = [](const Tree<Record>& tree) {
-    return tree.count < 2 * Small::kMostLeaves && !tree.set_count;
-  };
+  const auto is_small = [](const Tree<Record>& tree) { return tree.count < 2 * Small::kMostLeaves; };
   // With many columns, copying a row costs more than its walks, and transposing it more again.
   const bool is_wide = columns > kColumnsPerTree * total;
   const bool uncopied =
@@ -132,6 +89,8 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   const bool tiled = rows >= kFewestRepacked && !is_wide && std::all_of(trees.begin(), trees.end(), is_small);
   const bool upright = tiled || (is_wide && source.by_column);  // a copy lies by column
   const bool may_repack = rows >= kFewestRepacked && (!uncopied || source.X.col_stride == 1);
+  Repacked<Record>* const kept =
+      may_repack && !tiled ? Repacked<Record>::kept_in(memo, trees, columns) : nullptr;
   Team team(rows * (total + columns / 16) < 2048 ? 1 : threads);
   const Index row_bytes = columns * sizeof(Real);
   const bool rows_pass = total && trees[0].count >= kLargeTree && row_bytes <= kShortRow;
@@ -145,41 +104,45 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   const Index block_rows = tiled ? Small::kRows : range;
   Scratch<Real> blocks(team, uncopied ? 1 : block_rows * columns);
   std::vector<Buffer<int32_t>> places(team.size());
-  std::vector<CompactTree<Record>> compact;
+  Repacked<Record> passing{{}, std::vector<uint8_t>(total), {}};
+  std::vector<CompactTree<Record>>& compact = (kept ? *kept : passing).trees;
+  std::vector<uint8_t>& packed = (kept ? *kept : passing).is_packed;
   Buffer<Small> small;
-  std::vector<uint8_t> packed(total);
   std::atomic<int> seen = 0;
 
   for (Index first = 0, last = 0; first < total && rows; first = last) {
-    const auto repays = [&](Index t) { return may_repack && rows * kNodesPerRow >= trees[t].count; };
+    const auto repays = [&](Index t) {
+      return kept || (may_repack && rows * kNodesPerRow >= trees[t].count);
+    };
     Index nodes = 0;
     for (; last < total && (nodes < batch_nodes || (last - first) % team.size()); ++last)
       nodes += repays(last) ? trees[last].count + 64 : 0;
-    if (nodes) {
+    const Index base = kept ? 0 : first;  // the first tree in `compact`
+    if (nodes && !std::all_of(&packed[first], packed.data() + last, std::identity())) {
       tiled ? small.reserve(last - first) : compact.resize(std::max<size_t>(compact.size(), last - first));
       team.for_ranges(
           last - first, ceil_div(4096 * (last - first), nodes), [&](Index begin, Index end, int slot) {
             for (Index t = first + begin; t < first + end; ++t)
               packed[t] = repays(t) && (tiled ? small[t - first].pack(trees[t], columns)
-                                              : compact[t - first].pack(trees[t], columns, places[slot]));
+                                              : compact[t - base].pack(trees[t], columns, places[slot]));
           });
     }
     const auto through_batch = [&](Index top, const Matrix<Real>& block, bool has_nan) {
-      int32_t leaves[kMostAbreast];
+      int32_t leaves[kMostWalks];
       for (Index t = first, next; t < last; t = next) {
         next = t + 1;
-        while (!packed[t] && next < last && !packed[next] && (next - t + 1) * block.rows <= kMostAbreast)
+        while (!packed[t] && next < last && !packed[next] && (next - t + 1) * block.rows <= kMostWalks)
           ++next;
         if (!tiled) team.checkpoint();
-        for (Index i = 0; i < block.rows; i += kMostAbreast) {
+        for (Index i = 0; i < block.rows; i += kMostWalks) {
           Matrix<Real> part = block;
-          part.data = block.row(i), part.rows = std::min(kMostAbreast, block.rows - i);
+          part.data = block.row(i), part.rows = std::min(kMostWalks, block.rows - i);
           if (!packed[t])
             walk_in_place(trees.data(), t, next, part, leaves);
           else if (tiled)
             small[t - first].walk(part.data, leaves);
           else
-            compact[t - first].walk(trees[t], part, has_nan, leaves);
+            compact[t - base].walk(trees[t], part, has_nan, leaves);
           for (Index each = t; each < next; ++each)
             receive(each, top + i, part.rows, leaves + (each - t) * part.rows);
         }
@@ -211,6 +174,34 @@ int walk(const std::vector<Tree<Record>>& trees, const Source<Real>& source, con
   return seen;
 }
 
+template <class Record>
+int walk(const std::vector<Tree<Record>>& trees, const SparseRows& X, const Receiver& receive, nb::list memo,
+         int threads) {
+  require(X.cols > 0 && X.cols < 1 << 30, "X has no columns, or too many");
+  const Index entries = X.entries(), total = trees.size();
+  if (X.rows * X.cols <= kCellsPerEntry * entries + kCellsPerTree * total * X.rows) {
+    const auto copy = [X](Index first, const Matrix<float>& block) {
+      float* to = const_cast<float*>(block.data);
+      std::fill_n(to, (block.rows - 1) * block.row_stride + (X.cols - 1) * block.col_stride + 1, 0);
+      for (Index i = 0; i < block.rows; ++i)
+        for (Index k = X.starts[first + i]; k < X.starts[first + i + 1]; ++k)
+          to[i * block.row_stride + X.indices[k] * block.col_stride] = X.values[k];
+    };
+    return walk(trees, Source<float>{copy, {nullptr, X.rows, X.cols, 0, 0}, false, false}, receive, memo,
+                threads);
+  }
+  Team team(threads);
+  std::vector<RowSet> sets(team.size());
+  team.for_ranges(X.rows, RowSet::kRows, [&](Index begin, Index end, int slot) {
+    sets[slot].take(X, begin, end - begin);
+    for (Index t = 0; t < total; ++t) {
+      int32_t leaves[RowSet::kRows];
+      sets[slot].walk(trees[t], t, leaves), receive(t, begin, end - begin, leaves);
+    }
+  });
+  return 0;
+}
+
 using Sums = nb::ndarray<double, nb::ndim<2>, nb::device::cpu>;
 
 // Calls `use` with the trees, whose records are all like the first one's.
@@ -221,27 +212,24 @@ int with_trees(Borrowed& borrowed, const nb::list& nodes, Use use) {
   return use(borrowed.trees<Node>(nodes));
 }
 
-// Given `inspect`, each function returns the bits for what X holds.
-template <class S>
-int tree_leaves(Strided<S> X_array, nb::list nodes, bool inspect, Out<int64_t, 2> out, int threads) {
-  const Matrix<S> X = matrix(X_array);
-  require_shape(out, "out", nodes.size(), X.rows);
+template <class Rows>
+int leaves_of(const Rows& X, Index rows, nb::list nodes, Out<int64_t, 2> out, int threads) {
+  require_shape(out, "out", nodes.size(), rows);
   Borrowed borrowed;
-  const Receiver receive = [to = out.data(), &X](Index tree, Index first, Index count,
-                                                 const int32_t* leaves) {
-    std::copy_n(leaves, count, to + tree * X.rows + first);
+  const Receiver receive = [to = out.data(), rows](Index tree, Index first, Index count,
+                                                   const int32_t* leaves) {
+    std::copy_n(leaves, count, to + tree * rows + first);
   };
   return with_trees(borrowed, nodes,
-                    [&](auto trees) { return walk(trees, source<float>(X, inspect), receive, threads); });
+                    [&](auto trees) { return walk(trees, X, receive, nb::list(), threads); });
 }
 
 // A leaf has `width` values. The trees take turns over the groups of that many columns of `out`.
-template <class S>
-int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, double scale, bool inspect,
-              Out<double, 2> out, int threads) {
-  const Matrix<S> X = matrix(X_array);
+template <class Rows>
+int sums_of(const Rows& X, Index rows, nb::list nodes, nb::list values, Index width, double scale,
+            Out<double, 2> out, nb::list memo, int threads) {
   const Index pitch = out.shape(1);
-  require_shape(out, "out", X.rows, pitch);
+  require_shape(out, "out", rows, pitch);
   require(width > 0 && pitch > 0 && pitch % width == 0 && values.size() == nodes.size(),
           "the shapes disagree");
   Borrowed borrowed;
@@ -264,13 +252,42 @@ int tree_sums(Strided<S> X_array, nb::list nodes, nb::list values, Index width, 
       if (held[t].second != trees[t].count * width) damaged(t, "its values do not match its nodes");
       if (held[t].second >= kLargeTree) trees[t].values = held[t].first, trees[t].width = width;
     }
-    return walk(trees, source<float>(X, inspect), receive, threads);
+    return walk(trees, X, receive, memo, threads);
   });
+}
+
+// Given `inspect`, each function returns the bits for what X holds.
+template <class S>
+int tree_leaves(Strided<S> X, nb::list nodes, bool inspect, Out<int64_t, 2> out, int threads) {
+  return leaves_of(source<float>(matrix(X), inspect), X.shape(0), nodes, out, threads);
+}
+
+template <class S>
+int tree_sums(Strided<S> X, nb::list nodes, nb::list values, Index width, double scale, bool inspect,
+              Out<double, 2> out, nb::list memo, int threads) {
+  return sums_of(source<float>(matrix(X), inspect), X.shape(0), nodes, values, width, scale, out, memo,
+                 threads);
+}
+
+// These two take a CSR matrix, and do nothing if it holds NaN or infinity.
+int sparse_tree_leaves(In<float> entries, In<int32_t> columns, In<int32_t> starts, Index cols, nb::list nodes,
+                       Out<int64_t, 2> out, int threads) {
+  const SparseRows X = compressed(entries, columns, starts, cols);
+  const int found = unusual_values(X.values, X.entries());
+  return found ? found : leaves_of(X, X.rows, nodes, out, threads);
+}
+
+int sparse_tree_sums(In<float> entries, In<int32_t> columns, In<int32_t> starts, Index cols, nb::list nodes,
+                     nb::list values, Index width, double scale, Out<double, 2> out, nb::list memo,
+                     int threads) {
+  const SparseRows X = compressed(entries, columns, starts, cols);
+  const int found = unusual_values(X.values, X.entries());
+  return found ? found : sums_of(X, X.rows, nodes, values, width, scale, out, memo, threads);
 }
 
 // `known` has a set for each column, or is empty. The trees take turns over the columns of `out`.
 int boosted_sums(Strided<double> X_array, nb::list nodes, nb::list sets, In<uint32_t, 2> known, Sums out,
-                 int threads) {
+                 nb::list memo, int threads) {
   const Matrix<double> X = matrix(X_array);
   const Index outputs = out.shape(1), row_stride = out.stride(0), col_stride = out.stride(1);
   require_shape(out, "out", X.rows, outputs);
@@ -289,12 +306,14 @@ int boosted_sums(Strided<double> X_array, nb::list nodes, nb::list sets, In<uint
     const Index step = row_stride;
     _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) to[i * step] += from[leaves[i]].value;
   };
-  return walk(trees, source<double>(X, false), receive, threads);
+  return walk(trees, source<double>(X, false), receive, memo, threads);
 }
 
 const Binding binding([](nb::module_& module) {
   define(module, "tree_leaves", tree_leaves<float>, tree_leaves<double>);
   define(module, "tree_sums", tree_sums<float>, tree_sums<double>);
+  define(module, "sparse_tree_leaves", sparse_tree_leaves);
+  define(module, "sparse_tree_sums", sparse_tree_sums);
   define(module, "boosted_sums", boosted_sums);
 });
 

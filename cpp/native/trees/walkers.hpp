@@ -2,6 +2,7 @@
 // step. The other two repack it first, and refuse any tree whose soundness that does not show.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "trees/codes.hpp"
@@ -53,7 +54,7 @@ struct Tree {
   throw std::invalid_argument("tree " + std::to_string(tree) + " is damaged: " + fault);
 }
 
-// Every row through each of the trees [first, last), kMostAbreast walks at most. They take a step each
+// Every row through each of the trees [first, last), kMostWalks walks at most. They take a step each
 // in turn, so that their cache misses overlap. `leaves` gets the rows of one tree after another's.
 template <class Record, class Real>
 void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Matrix<Real>& X,
@@ -62,7 +63,7 @@ void walk_in_place(const Tree<Record>* trees, Index first, Index last, const Mat
     const Tree<Record>* tree;
     const Real* row;
     int32_t at, slot;
-  } walks[kMostAbreast];
+  } walks[kMostWalks];
   Index active = 0, steps_left = 0;
   for (Index t = first; t < last; ++t) {
     steps_left = std::max(steps_left, trees[t].count);
@@ -144,7 +145,7 @@ class CompactTree {
       walks.write(leaves);
     };
     if constexpr (std::is_same_v<Real, float>)
-      if (std::abs(X.row_stride) < kFeature / kMostAbreast)
+      if (std::abs(X.row_stride) < kFeature / kMostWalks)
         return run([&](Walks& walks) { step_in_groups(X, walks); });
     const auto run_singly = [&](auto goes_right) {
       run([&, steps = steps_.data(), data = X.data, pitch = X.row_stride,
@@ -197,12 +198,17 @@ class SmallTree {
     Bits remaining;
     Index column;
   };
+  struct CategoryTest {
+    int64_t right[4];  // a bit for each category
+    Bits remaining, missing_right;
+    Index column;
+  };
 
  public:
   static constexpr Index kMostLeaves = 8 * sizeof(Bits), kRows = kVectors * kLanes<Real>;
 
   bool pack(const Tree<Record>& tree, Index columns) {
-    leaf_count_ = missing_right_ = 0, missing_left_ = kMostLeaves;
+    leaf_count_ = missing_right_ = 0, missing_left_ = kMostLeaves, category_count_ = 0;
     return add(tree, columns, 0, 0);
   }
 
@@ -222,31 +228,61 @@ class SmallTree {
         remaining[v] = right ? remaining[v] & test->remaining : remaining[v];
       }
     }
+    if constexpr (std::is_same_v<Record, BoostedNode>)
+      for (const CategoryTest& test : std::span(category_tests_, category_count_)) {
+        UXL_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const auto right = goes_right(test, load(tile + test.column * kRows + v * kLanes<Real>));
+          remaining[v] = right ? remaining[v] & test.remaining : remaining[v];
+        }
+      }
     Bits found[kRows];
     UXL_UNROLL for (int v = 0; v < kVectors; ++v) store(found + v * kLanes<Real>, remaining[v]);
     _Pragma("GCC unroll 8") for (Index i = 0; i < kRows; ++i) leaves[i] = leaves_[__builtin_ctzll(found[i])];
   }
 
  private:
+  static UXL_INLINE Vec<int64_t> goes_right(const CategoryTest& test, Vec<double> x) {
+    using Narrow = typename VectorOf<int32_t, kLanes<double>>::type;
+    const auto is_category = (x >= 0) & (x < 32.0 * kSetWords);
+    const auto code =
+        __builtin_convertvector(__builtin_convertvector(is_category ? x : 0, Narrow), Vec<int64_t>);
+    const auto low = x < 64 ? splat(test.right[0]) : splat(test.right[1]);
+    const auto high = x < 192 ? splat(test.right[2]) : splat(test.right[3]);
+    return is_category ? (x < 128 ? low : high) >> (code & 63) & 1 : splat<int64_t>(test.missing_right);
+  }
+
+  void add_category_test(const Tree<Record>& tree, const BoostedNode& node, Bits remaining) {
+    CategoryTest& test =
+        category_tests_[category_count_++] = {{}, remaining, !node.missing_left, node.feature};
+    const uint32_t *left = tree.sets + node.category_set * kSetWords,
+                   *known = tree.known + node.feature * kSetWords;
+    for (int word = 0; word < kSetWords; ++word)
+      test.right[word / 2] |= uint64_t(~left[word] & (node.missing_left ? known[word] : ~0u))
+                              << word % 2 * 32;
+  }
+
   bool add(const Tree<Record>& tree, Index columns, uint64_t id, Index depth) {
     if (id >= uint64_t(tree.count) || depth == kMostLeaves || leaf_count_ == kMostLeaves) return false;
     const Record& node = tree.nodes[id];
     if (node.is_leaf()) return leaves_[leaf_count_++] = id, true;
-    if (!tree.reads_within(node, columns) || node.is_categorical() || std::isnan(node.threshold))
+    if (!tree.reads_within(node, columns) || (!node.is_categorical() && std::isnan(node.threshold)))
       return false;
     const Index first = leaf_count_;
     if (!add(tree, columns, node.left, depth + 1)) return false;
     const Index middle = leaf_count_;
     if (!add(tree, columns, node.right, depth + 1)) return false;
     const Bits remaining = ~((uint64_t(1) << middle) - (uint64_t(1) << first));
+    if constexpr (std::is_same_v<Record, BoostedNode>)
+      if (node.categorical) return add_category_test(tree, node, remaining), true;
     tests_[node.missing_left ? --missing_left_ : missing_right_++] = {tree.threshold_of(node), remaining,
                                                                       node.feature};
     return true;
   }
 
   Test tests_[kMostLeaves];  // those that send NaN right from the start, and the others from the end
+  CategoryTest category_tests_[std::is_same_v<Record, BoostedNode> ? kMostLeaves : 1];
   int32_t leaves_[kMostLeaves];
-  Index leaf_count_, missing_right_, missing_left_;
+  Index leaf_count_, missing_right_, missing_left_, category_count_;
 };
 
 }  // namespace uxl::trees

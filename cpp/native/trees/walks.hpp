@@ -10,7 +10,7 @@
 
 namespace uxl::trees {
 
-constexpr Index kMostAbreast = 256;
+constexpr Index kMostWalks = 256;
 
 // Wider vectors gain nothing, since each lane loads its own node.
 constexpr int kGroup = std::min(kLanes<int32_t>, 8);
@@ -21,7 +21,7 @@ class Walks {
  public:
   // A node below zero is the complement of a leaf. Both arrays can be read to the end of a group, and the
   // walks past the last are those of row 0 at node 0.
-  alignas(Group) int32_t rows[kMostAbreast + kGroup], nodes[kMostAbreast + kGroup];
+  alignas(Group) int32_t rows[kMostWalks + kGroup], nodes[kMostWalks + kGroup];
   Index count;
 
   Walks(Index total, int32_t root) : count(total) {
@@ -87,7 +87,7 @@ class Walks {
     size += std::popcount(set);
   }
 
-  int32_t arrived_rows_[kMostAbreast + kGroup], arrived_nodes_[kMostAbreast + kGroup];
+  int32_t arrived_rows_[kMostWalks + kGroup], arrived_nodes_[kMostWalks + kGroup];
   Index arrived_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearnex_uxl._backends.native.library import kernels
+from sklearnex_uxl.backends.native.library import kernels
 from tests.contract import WIDE, Contract
 
 

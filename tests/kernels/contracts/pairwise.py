@@ -1,6 +1,6 @@
 import numpy as np
 
-from sklearnex_uxl._backends.native.pairwise import BASES, FINISHES
+from sklearnex_uxl.backends.native.pairwise import BASES, FINISHES
 from tests.contract import blank
 from tests.kernels.contracts.native import Native
 
@@ -79,7 +79,7 @@ class PairMatrix(Native):
 
 
 class ClosestRows(Native):
-    name, writes = "closest_rows", ("indices", "values")
+    name, writes = "closest_rows", ("indices", "values", "seconds")
 
     def arguments(self, X, random):
         operands = _operands(X, _others(X, random), random.choice(BASES), random)
@@ -89,13 +89,16 @@ class ClosestRows(Native):
             "sign": int(random.choice([1, -1])),
             "indices": indices,
             "values": values,
+            "seconds": values.copy(),
             "threads": 2,
         }
 
-    def verify(self, call, X, Y, X_means, Y_means, origin, base, least_norm, sign, indices, values):
+    def verify(self, call, X, Y, X_means, Y_means, origin, base, least_norm, sign, indices, values, seconds):
         costs = sign * _sums(X, Y, X_means, Y_means, origin, base, least_norm)
         call.picks_least(indices, costs)
         call.agree(values, costs.min(axis=1))
+        if costs.shape[1] > 1:
+            call.agree(seconds, np.sort(costs)[:, 1])
 
 
 CONTRACTS = [PairMatrix(), ClosestRows()]

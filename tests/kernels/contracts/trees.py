@@ -1,9 +1,10 @@
 import numpy as np
+from scipy.sparse import csc_array
 
-from sklearnex_uxl._backends.native.library import kernels
-from sklearnex_uxl._operations.trees import BOOSTED_NODE, NODE, WIDE_NODE
+from sklearnex_uxl.backends.native.library import kernels
+from sklearnex_uxl.operations.trees import BOOSTED_NODE, NODE, WIDE_NODE
 from tests.contract import blank, is_tame
-from tests.kernels.contracts.native import Native, some_weights, weights_or_ones
+from tests.kernels.contracts.native import Native, compressed, expanded, some_weights, weights_or_ones
 
 _FIELDS = {
     NODE: ("left_child", "right_child", "feature", "threshold"),
@@ -31,6 +32,10 @@ def _forest(X, random, record):
     else:
         trees["is_leaf"][:, inner:], trees["value"] = True, random.normal(size=trees.shape)
     return list(trees)
+
+
+def _memo(random):
+    return [None] * (random.random() < 0.5)
 
 
 def _holds(sets, which, categories):
@@ -70,6 +75,8 @@ def _leaves(X, tree, *categories):
 class Walk(Native):
     """Arrays in lists are taken by their item size alone, since the estimators check their dtypes."""
 
+    unspoiled = ("memo",)
+
     def spoilers(self, arguments):
         retyped = ("last as", "last byte_swapped")
         return [way for way in super().spoilers(arguments) if not way[1].startswith(retyped)]
@@ -99,12 +106,18 @@ class TreeLeaves(Walk):
 
 
 class TreeSums(Walk):
-    name, updates = "tree_sums", ("out",)
+    name, updates = "tree_sums", ("out", "memo")
 
     def arguments(self, X, random):
         nodes, width = _forest(X, random, _some_record(X)), int(random.integers(1, 4))
         values = list(random.normal(size=(3, len(nodes[0]), width)))
-        rest = {"scale": 0.5, "inspect": True, "out": np.ones((len(X), width)), "threads": 2}
+        rest = {
+            "scale": 0.5,
+            "inspect": True,
+            "out": np.ones((len(X), width)),
+            "memo": _memo(random),
+            "threads": 2,
+        }
         return {"X": X, "nodes": nodes, "values": values, "width": width, **rest}
 
     def verify(self, call, X, nodes, values, width, scale, inspect, out):
@@ -117,8 +130,44 @@ class TreeSums(Walk):
         np.testing.assert_array_equal(out, expected)
 
 
+def _last_of_equals(values, columns, starts, cols):
+    expanded(values, columns, starts, cols)
+    X, used = np.zeros((len(starts) - 1, cols)), slice(starts[-1])
+    X[np.repeat(np.arange(len(X)), np.diff(starts)), columns[used]] = values[used]
+    return X
+
+
+class SparseWalk(Walk):
+    """Half of the matrices have so many empty columns that their rows go down the trees as sets."""
+
+    def arguments(self, X, random):
+        dense = super().arguments(X, random)
+        values, columns, starts = compressed(X.astype(np.float32), random)
+        cols = X.shape[1] * int(random.choice([1, 100]))
+        rest = {name: value for name, value in dense.items() if name not in ("X", "inspect")}
+        return {"entries": values, "columns": columns, "starts": starts, "cols": cols, **rest}
+
+    def refuses(self, result):
+        return result != 0
+
+
+class SparseTreeLeaves(SparseWalk, TreeLeaves):
+    name = "sparse_tree_leaves"
+
+    def verify(self, call, entries, columns, starts, cols, nodes, out):
+        super().verify(call, _last_of_equals(entries, columns, starts, cols), nodes, False, out)
+
+
+class SparseTreeSums(SparseWalk, TreeSums):
+    name = "sparse_tree_sums"
+
+    def verify(self, call, entries, columns, starts, cols, nodes, values, width, scale, out):
+        X = _last_of_equals(entries, columns, starts, cols)
+        super().verify(call, X, nodes, values, width, scale, False, out)
+
+
 class BoostedSums(Walk):
-    name, updates = "boosted_sums", ("out",)
+    name, updates = "boosted_sums", ("out", "memo")
 
     def arguments(self, X, random):
         nodes, sets, known = _forest(X, random, BOOSTED_NODE), [], np.empty((0, 8), np.uint32)
@@ -128,7 +177,13 @@ class BoostedSums(Walk):
             )
             for tree in nodes:
                 tree["is_categorical"][::2], tree["bitset_idx"][2] = True, 1
-        rest = {"sets": list(sets), "known": known, "out": np.ones((len(X), 2), order="F"), "threads": 2}
+        rest = {
+            "sets": list(sets),
+            "known": known,
+            "out": np.ones((len(X), 2), order="F"),
+            "memo": _memo(random),
+            "threads": 2,
+        }
         return {"X": X.astype(float) * 2, "nodes": nodes, **rest}
 
     def verify(self, call, X, nodes, sets, known, out):
@@ -150,11 +205,12 @@ class Growth(Native):
             random.random() < 0.3,
             random.choice([1, 1, 2]),
         )
+        in_order = random.random() < 0.5
         classes = int(random.choice([2, 5])) if criterion < 2 else 1
         Y = random.normal(size=(len(X), outputs))
         return {
             "X": X.astype(np.float32),
-            "effort": int(random.integers(2 if at_random else 4)),
+            "effort": int(random.integers(2 if in_order else 3 if at_random else 5)),
             "spare_bytes": int(random.choice([1000, 10**6])),
             "resolution": 1e-7,
             "allow_nan": random.random() < 0.7,
@@ -166,6 +222,9 @@ class Growth(Native):
             "criterion": criterion,
             "at_random": at_random,
             "side_first": random.random() < 0.5,
+            "in_order": in_order,
+            "longest_inserted": int(random.choice([0, 15])),
+            "natural_log": random.random() < 0.5,
             "max_features": X.shape[1] // 2 + 1,
             "max_depth": 6,
             "max_leaves": int(random.choice([0, 5])),
@@ -178,9 +237,9 @@ class Growth(Native):
         }
 
     def run(self, arguments):
-        values = list(arguments.values())
-        grower = kernels().TreeGrower(kernels().TreeTable(*values[:6]))
-        count = grower.grow(*values[6:])
+        values, cut = list(arguments.values()), list(arguments).index("Y")
+        grower = kernels().TreeGrower(kernels().TreeTable(*values[:cut]))
+        count = grower.grow(*values[cut:])
         nodes, sums = (
             np.zeros(count, (NODE, WIDE_NODE)[count // 2 % 2]),
             blank((count, np.shape(arguments["Y"])[1] * arguments["classes"])),
@@ -206,4 +265,39 @@ class Growth(Native):
             np.testing.assert_allclose(values, (sums[:, 1:] / sums[:, :1]).astype(float), atol=1e-9)
 
 
-CONTRACTS = [TreeLeaves(), TreeSums(), BoostedSums(), Growth()]
+class SparseGrowth(Growth):
+    name, more_shapes = "sparse_grow", ((300, 40),)
+
+    def arguments(self, X, random):
+        rest = {
+            name: value
+            for name, value in super().arguments(X, random).items()
+            if name not in ("X", "allow_nan")
+        }
+        stored = csc_array(
+            np.where(random.random(X.shape) < random.choice([0.2, 0.9]), X, 0).astype(np.float32)
+        )
+        return {
+            "values": stored.data,
+            "indices": stored.indices,
+            "starts": stored.indptr,
+            "rows": len(X),
+            **rest,
+        }
+
+    def verify(
+        self, call, values, indices, starts, rows, Y, weights, classes, criterion, max_depth, min_leaf
+    ):
+        X = expanded(values, indices, starts, rows).T
+        super().verify(call, X, Y, weights, classes, criterion, max_depth, min_leaf)
+
+
+CONTRACTS = [
+    TreeLeaves(),
+    TreeSums(),
+    SparseTreeLeaves(),
+    SparseTreeSums(),
+    BoostedSums(),
+    Growth(),
+    SparseGrowth(),
+]

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.special import entr
 
-from sklearnex_uxl._backends.native.library import kernels
+from sklearnex_uxl.backends.native.library import kernels
 from tests.contract import blank
 from tests.kernels.contracts.native import Native, compressed, expanded
 

@@ -1,1 +1,0 @@
-"""Backends: a folder each, whose modules are named after those of ``_operations``."""

@@ -1,5 +1,0 @@
-"""All that depends on scikit-learn's private names, or on its version: one module for each family.
-
-A name that a release has dropped fails the import of its module, which leaves that family stock. So does a
-change to one of the private functions that `needs` lists.
-"""

@@ -1,0 +1,1 @@
+"""Backends: a folder each, whose modules are named after those of ``operations``."""

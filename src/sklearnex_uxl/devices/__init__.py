@@ -1,0 +1,1 @@
+"""Other array libraries and their devices: CuPy, PyTorch, dpnp and SYCL queues."""

@@ -1,0 +1,1 @@
+"""scikit-learn-intelex's estimators that scikit-learn lacks. Each merges the sums of its batches."""

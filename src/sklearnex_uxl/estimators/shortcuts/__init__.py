@@ -1,0 +1,5 @@
+"""The repeated work of small calls that has one answer. Anything unusual is left to stock's own code."""
+
+from sklearnex_uxl.estimators.shortcuts import arrays, parameters
+
+SHORTCUTS = (*arrays.SHORTCUTS, *parameters.SHORTCUTS)

@@ -1,0 +1,205 @@
+"""Which names are accelerated now, and keeping scikit-learn's classes in step with that."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
+from sklearnex_uxl.patching import catalogue, families, hooks, intelex
+from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
+
+if TYPE_CHECKING:
+    from sklearnex_uxl.patching.wrappers import Site
+
+_lock = threading.RLock()
+_loader = threading.Lock()  # held by the one thread that is loading families
+_patched: set[str] = set()
+_held: Counter[str] = Counter()  # by the blocks that are running
+# The name that covers each of our own classes and functions. They are accelerated with the patch off too.
+_drop_ins: dict[Any, str] = {}
+_loaded: dict[Family, families.Loaded] = {}
+_sites: dict[Any, Site] = {}  # by stock's function
+
+# By package: called once that is imported, with whether anything is accelerated.
+on_import: dict[str, Callable[[bool], None]] = {}
+
+
+def _in_forked_child() -> None:
+    global _loader
+    _loader = threading.Lock()
+    _lock.release()
+
+
+# A fork waits, so that its child does not inherit half a patch.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_in_forked_child)
+
+
+def patched() -> frozenset[str]:
+    """The names that are accelerated for more than a block."""
+    with _lock:
+        return frozenset(_patched)
+
+
+def active() -> frozenset[str]:
+    with _lock:
+        return frozenset(_patched | _held.keys())
+
+
+def is_accelerated(name: str) -> bool:
+    """Whether the name is patched, and not known to be at odds with this scikit-learn."""
+    return name in active() and not (is_imported(FAMILY_OF[name].package) and families.problem(name))
+
+
+def drop_in_names(estimator: Any) -> set[str]:
+    return {_drop_ins[cls] for cls in type(estimator).__mro__ if cls in _drop_ins}
+
+
+def _hooked() -> frozenset[str]:
+    with _lock:
+        return active().union(_drop_ins.values())
+
+
+class Patching:
+    """What the pipeline, which lies below this layer, is told of it."""
+
+    release_change = staticmethod(families.release_change)
+    unknown_code = staticmethod(families.unknown_code)
+
+    @staticmethod
+    def patch_for(estimator: Any) -> Callable[[], AbstractContextManager[None]]:
+        names = active().intersection(catalogue.names_for(estimator))
+        return functools.partial(ensure_patched, names | drop_in_names(estimator))
+
+
+def _install(names: frozenset[str]) -> None:
+    from sklearnex_uxl.patching.wrappers import Site, function_of
+
+    wanted: dict[Any, dict[Any, Any]] = {}
+    for loaded in list(_loaded.values()):
+        for override in loaded.overrides:
+            own = [drop_in for drop_in, name in _drop_ins.items() if name == override.name]
+            for subject in own + [override.subject, override.base or override.subject] * (
+                override.name in names
+            ):
+                wanted.setdefault(function_of(override), {})[subject] = override
+                for seam in override.seams:
+                    wanted.setdefault(function_of(seam), {})[seam] = seam
+    wanted.pop(None, None)
+    for function in wanted.keys() - _sites.keys():
+        _sites[function] = Site(next(iter(wanted[function].values())), Patching())
+    for function, site in _sites.items():
+        site.act_for(wanted.get(function, {}))
+    hooks.apply("overrides", {site.target: site.handling for site in _sites.values() if site.parts})
+
+
+def _install_guards(names: frozenset[str]) -> None:
+    """Hooks in the rest of scikit-learn. Each costs its callers a little, so it waits until it is needed."""
+    has_dask = bool(names) and is_imported("dask")
+    needed = {
+        "stock_callers": any(FAMILY_OF[name] in _loaded for name in names & catalogue.FUNCTIONS),
+        "repeated_walks": is_imported("sklearn.inspection")
+        and any(FAMILY_OF[name].package in ("sklearn.ensemble", "sklearn.tree") for name in names),
+        "shortcuts": not catalogue.AUXILIARY.isdisjoint(active()),
+        "dask_guard": has_dask,
+        # We import that package when a call first brings another library's array.
+        "stand_in_guard": has_dask or (bool(names) and is_imported("array_api_compat")),
+    }
+    for guard, is_needed in needed.items():
+        hooks.apply(f"guard {guard}", families.load_guard(guard)() if is_needed else {})
+
+
+def _due() -> set[Family]:
+    # A family that loaded now would take scikit-learn-intelex's classes for stock's.
+    families_wanted = set() if intelex.has_patched() else {FAMILY_OF[name] for name in _hooked()}
+    ready = (family for family in families_wanted if family not in _loaded and is_imported(family.package))
+    return {family for family in ready if not families.replaced_name(family)}
+
+
+def _synchronise() -> set[str]:
+    """Bring the wrappers up to date. Returns the packages that are still awaited."""
+    # Loading imports, so a thread that is inside an import must not wait for it. The loader looks again
+    # when it is done, and so covers what that thread, or the loading itself, brought in.
+    while _due() and _loader.acquire(blocking=not is_importing()):
+        try:
+            for family in sorted(_due()):
+                _loaded[family] = families.load(family)
+        finally:
+            _loader.release()
+    with _lock:
+        names = _hooked()
+        if any(loaded.overrides for loaded in list(_loaded.values())):
+            _install(active())
+        if is_imported("sklearn"):
+            _install_guards(names)
+        for package, notify in list(on_import.items()):
+            if is_imported(package):
+                notify(bool(names))
+        awaited = {FAMILY_OF[name].package for name in names if FAMILY_OF[name] not in _loaded}
+        # Any module of scikit-learn's may need a guard.
+        others = (*on_import, "dask", "array_api_compat", "sklearn.*") if names else ()
+        awaited |= {package for package in others if not is_imported(package)}
+        _hook.wait_for(awaited)
+    return awaited
+
+
+_hook = ImportHook(_synchronise)
+
+
+def _apply() -> None:
+    # An import that another thread has begun is past the hook, so wait for its end.
+    if begun := _synchronise() & sys.modules.keys():
+        for package in begun:
+            with suppress(ImportError, RuntimeError):  # it failed, or is waiting for this thread
+                import_module(package)
+        _synchronise()
+
+
+def set_patched(names: Iterable[str], on: bool) -> None:
+    with _lock:
+        (_patched.update if on else _patched.difference_update)(names)
+    _apply()
+
+
+def add_drop_in(drop_in: Any, name: str) -> None:
+    """Accelerate a subclass, or a function's wrapper, from now on. Stock's own class or function is not."""
+    with _lock:
+        _drop_ins[drop_in] = name
+    _apply()
+
+
+def replace(names: frozenset[str]) -> None:
+    """Accelerate exactly `names` from now on, even inside blocks that a fork left open."""
+    with _lock:
+        _held.clear()
+        _patched.clear()
+        _patched.update(names)
+    _apply()
+
+
+@contextmanager
+def temporarily_patched(names: Iterable[str]) -> Iterator[None]:
+    """Accelerate `names` until the block ends. Blocks may nest, and overlap across threads."""
+    global _held
+    counts = Counter(names)
+    with _lock:
+        _held += counts
+    try:
+        _apply()
+        yield
+    finally:
+        with _lock:
+            _held -= counts
+        _synchronise()
+
+
+def ensure_patched(names: frozenset[str]) -> AbstractContextManager[None]:
+    """For a task on a worker that may serve other callers too. It is free if already patched."""
+    return nullcontext() if names <= patched() else temporarily_patched(names)

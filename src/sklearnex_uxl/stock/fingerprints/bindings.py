@@ -1,0 +1,78 @@
+"""Notices that a program has replaced one of the functions, classes or constants that a method uses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from operator import getitem, is_not
+from types import FunctionType, ModuleType
+from typing import Any
+
+from sklearnex_uxl.stock.decorators import find, holders, is_ours, layers, origin
+from sklearnex_uxl.stock.fingerprints.source import digest
+
+
+def _name(layer: Any) -> str:
+    """Only what the object is counts, since a wrapper copies the name of what it wraps."""
+    kind = type(layer)
+    if kind is FunctionType:
+        return origin(layer) or "a function"
+    if kind in (bool, int, float, str):
+        return repr(layer)
+    if issubclass(kind, ModuleType):
+        return layer.__name__
+    if issubclass(kind, type):
+        return f"{layer.__module__}.{layer.__qualname__}"
+    if kind.__name__ in ("builtin_function_or_method", "cython_function_or_method", "fused_cython_function"):
+        return f"compiled {layer.__name__}"
+    return kind.__name__
+
+
+def describe(value: Any) -> str:
+    """A digest of what a value is, with all of its decorators but ours."""
+    return digest(" ".join(_name(layer) for layer in layers(value) if not is_ours(layer)).encode())
+
+
+def namespace_of(owner: Any, name: str) -> Mapping[str, Any]:
+    return owner if isinstance(owner, dict) else next(map(vars, holders(owner, name)), {})
+
+
+class Snapshot:
+    """The objects at some bindings, of which `replaced` names the first that is not as known."""
+
+    def __init__(self, bindings: list[tuple[str, str]]) -> None:
+        self.replaced: str | None = None
+        self._namespaces: list[Mapping[str, Any]] = []
+        self._names: list[str] = []
+        self._values: list[Any] = []
+        bases: dict[type, None] = {}
+        for binding, expected in bindings:
+            try:
+                owner, name = find(f"sklearn.{binding}")
+                value = (namespace := namespace_of(owner, name))[name]
+            except (AttributeError, KeyError):
+                namespace, name, value, expected = {}, "", None, ""  # never current
+            else:
+                if isinstance(owner, type):
+                    bases.update(dict.fromkeys(owner.__mro__[: owner.__mro__.index(holders(owner, name)[0])]))
+            self._namespaces.append(namespace)
+            self._names.append(name)
+            self._values.append(value)
+            if self.replaced is None and describe(value) != expected:
+                self.replaced = binding.partition(":")[2]
+        inner = (layer for value in self._values for layer in layers(value))
+        self._functions = list(dict.fromkeys(each for each in inner if type(each) is FunctionType))
+        self._codes = [function.__code__ for function in self._functions]
+        # A class that grows may now hide a method that it inherited.
+        self._classes = list(map(vars, bases))
+        self._sizes = list(map(len, self._classes))
+
+    def is_current(self) -> bool:
+        """It runs on each call. Objects are compared by identity, since a proxy equals what it wraps."""
+        try:
+            return not (
+                any(map(is_not, map(getitem, self._namespaces, self._names), self._values))
+                or [function.__code__ for function in self._functions] != self._codes
+                or list(map(len, self._classes)) != self._sizes
+            )
+        except KeyError:
+            return False
