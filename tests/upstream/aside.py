@@ -5,12 +5,9 @@ import re
 FILES = (
     "cluster/tests/test_mean_shift.py",
     "decomposition/tests/test_dict_learning.py",
-    "decomposition/tests/test_nmf.py",
-    "decomposition/tests/test_online_lda.py",
     "decomposition/tests/test_sparse_pca.py",
     "linear_model/_glm/tests/test_glm.py",
     "linear_model/tests/test_quantile.py",
-    "linear_model/tests/test_sgd.py",
     "manifold/tests/test_mds.py",
     "metrics/tests/test_pairwise_distances_reduction.py",
 )
@@ -19,7 +16,6 @@ ESTIMATORS = (
     "DictionaryLearning",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
-    "LatentDirichletAllocation",
     "MiniBatchDictionaryLearning",
     "MiniBatchNMF",
     "MiniBatchSparsePCA",

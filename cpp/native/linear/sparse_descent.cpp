@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "runtime/module.hpp"
+#include "runtime/random.hpp"
 #include "runtime/team.hpp"
 
 namespace uxl {
@@ -45,10 +46,10 @@ class Descent {
 
   // Steps once for each active column, in order or by `random`. Returns the largest step over the largest
   // value.
-  double sweep(Team& team, uint32_t* random) {
+  double sweep(Team& team, Xorshift* random) {
     double longest = 0, largest = 0;
     for (size_t turn = 0; turn < active_.size(); ++turn) {
-      const Index j = active_[random ? draw(*random) % active_.size() : turn];
+      const Index j = active_[random ? (*random)() % active_.size() : turn];
       if (norms_[j] == 0) continue;
       if ((unwatched_ += X_.starts[j + 1] - X_.starts[j] + 8) > 1 << 20) team.checkpoint(), unwatched_ = 0;
       const double before = w_[j], pull = slope(j) + before * norms_[j];
@@ -93,13 +94,6 @@ class Descent {
   double squares = 0;  // of the targets
 
  private:
-  // Marsaglia's xorshift32, less its top bit.
-  static uint32_t draw(uint32_t& state) {
-    state += state == 0;
-    state ^= state << 13, state ^= state >> 17, state ^= state << 5;
-    return state & INT32_MAX;
-  }
-
   double weight(Index row) const { return weights_ ? weights_[row] : 1; }
 
   double slope(Index j) const {
@@ -146,7 +140,7 @@ std::tuple<double, double, Index> sparse_descent(In<double> values, In<int32_t> 
   Team team(threads);
   Descent descent(columns, means.data(), y.data(), factors, coefficients.data(), l1, l2, positive);
   const double enough = tolerance * descent.squares;
-  uint32_t random = seed;
+  Xorshift random{uint32_t(seed)};
   for (Index sweeps = 0;; ++sweeps) {
     team.checkpoint();
     const bool has_settled =

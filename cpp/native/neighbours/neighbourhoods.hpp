@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "neighbours/norm.hpp"
-#include "runtime/module.hpp"
+#include "runtime/results.hpp"
 
 namespace uxl {
 
@@ -55,19 +55,11 @@ class Piece {
   static nb::list hand_over(std::vector<Piece>& pieces) {
     nb::list all;
     for (Piece& piece : pieces)
-      all.append(nb::make_tuple(array(piece.starts_), array(piece.rows_), array(piece.distances_)));
+      all.append(nb::make_tuple(to_array(piece.starts_), to_array(piece.rows_), to_array(piece.distances_)));
     return all;
   }
 
  private:
-  template <class T>
-  static nb::ndarray<nb::numpy, T, nb::ndim<1>> array(std::vector<T>& values) {
-    values.reserve(1);  // an empty array needs an address too
-    auto* kept = new std::vector<T>(std::move(values));
-    const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
-    return {kept->data(), {kept->size()}, owner};
-  }
-
   std::vector<int64_t> starts_{0}, rows_;
   std::vector<double> distances_;
   std::vector<Neighbour> spare_;

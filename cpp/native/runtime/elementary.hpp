@@ -31,6 +31,19 @@ UXL_INLINE V exp_lanes(V x) {
   return x < kLowest ? V{} : x > kHighest ? splat(kInfinity<T>) : result;
 }
 
+// log(x) for a positive, normal x, as n ln(2) + 2 atanh(s), where 2^n is the power of two nearest to x.
+UXL_INLINE Vec<double> log_lanes(Vec<double> x) {
+  using V = Vec<double>;
+  using Bits = Vec<uint64_t>;
+  constexpr int kTerms = 11;
+  const Bits exponent = Bits(x * 1.414213562373095049) >> 52;
+  const V power = V(exponent << 52), n = V(exponent | Bits(splat(0x1p52))) - (0x1p52 + 1023);
+  const V s = (x - power) / (x + power), square = s * s;
+  V series = splat(2. / (2 * kTerms - 1));
+  UXL_UNROLL for (int k = kTerms - 1; k >= 1; --k) series = series * square + 2. / (2 * k - 1);
+  return n * 0.693147180559945309417 + s * series;
+}
+
 // Near zero the quotient would cancel, so the series takes over.
 template <class V>
 UXL_INLINE V tanh_lanes(V x) {

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "runtime/random.hpp"
 #include "trees/problem.hpp"
 
 namespace uxl::trees {
@@ -11,7 +12,7 @@ namespace uxl::trees {
 class Draws {
  public:
   void start(const Problem& problem, Index columns, uint32_t seed) {
-    max_features_ = problem.max_features, side_first_ = problem.side_first, state_ = seed;
+    max_features_ = problem.max_features, side_first_ = problem.side_first, bits_ = {seed};
     features_.resize(columns);
     constant_.resize(columns), picks_.resize(columns);
     std::iota(features_.begin(), features_.end(), 0);
@@ -26,7 +27,7 @@ class Draws {
     Index known_drawn = 0, undrawn_end = total;
     for (Index seen = 0; undrawn_end > constants && (seen < max_features_ || undrawn_end == total); ++seen) {
       const Index found = constants - known;
-      const Index pick = known_drawn + bits() % uint32_t(undrawn_end - found - known_drawn);
+      const Index pick = known_drawn + bits_() % uint32_t(undrawn_end - found - known_drawn);
       if (pick < known)
         picks[known_drawn] = pick, std::swap(features[known_drawn++], features[pick]);
       else if (varies(features[pick + found]))
@@ -42,29 +43,22 @@ class Draws {
   }
 
   UXL_INLINE double threshold(double low, double high) {
-    const double threshold = (high - low) * bits() / INT32_MAX + low;
+    const double threshold = (high - low) * bits_() / INT32_MAX + low;
     return threshold == high ? low : threshold;
   }
 
   // A threshold, and whether missing values go left.
   UXL_INLINE std::pair<double, bool> split(double low, double high, bool has_missing) {
-    const auto side = [&] { return has_missing && bits() % 2; };
+    const auto side = [&] { return has_missing && bits_() % 2; };
     const bool early = side_first_ && side();
     const double drawn = threshold(low, high);
     return {drawn, side_first_ ? early : side()};
   }
 
  private:
-  // Marsaglia's xorshift32, less its top bit.
-  uint32_t bits() {
-    state_ += state_ == 0;
-    state_ ^= state_ << 13, state_ ^= state_ >> 17, state_ ^= state_ << 5;
-    return state_ & INT32_MAX;
-  }
-
   Index max_features_;
   bool side_first_;
-  uint32_t state_;
+  Xorshift bits_;
   std::vector<uint32_t> features_, constant_, picks_;
 };
 

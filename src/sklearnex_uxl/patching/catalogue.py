@@ -40,6 +40,8 @@ _BASES = {"ForestClassifier": "RandomForestClassifier", "ForestRegressor": "Rand
 def dotted(name: str) -> str:
     """Where a program imports it from, such as ``sklearn.svm.SVC``."""
     family = FAMILY_OF[name]
+    if family.module == "feature_extraction.text":
+        return f"sklearn.{family.module}.{name}"
     is_deeper = ".pairwise." in family.module and not name.startswith(("pairwise_", "euclidean_"))
     return f"{family.package}{'.pairwise' * is_deeper}.{name}"
 

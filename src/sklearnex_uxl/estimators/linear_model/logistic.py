@@ -1,4 +1,4 @@
-"""LogisticRegression and LogisticRegressionCV. Stock's fit and solvers run, on our objective."""
+"""LogisticRegression and LogisticRegressionCV. Stock's fit runs, on our objective or with our solver."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.dispatch.threads import blas_at_most
-from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators import inputs, liblinear
+from sklearnex_uxl.estimators.linear_model import lbfgs, saga
 from sklearnex_uxl.estimators.linear_model.least_squares import (
     check_linear_map,
     class_scores,
@@ -33,7 +34,10 @@ SMALLEST_THREADED = 20_000
 
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
-    if (solver := stock.solver_of(model)) not in ("lbfgs", "newton-cg"):
+    if (solver := stock.solver_of(model)) in ("liblinear", "sag", "saga"):
+        inputs.require_whole(X, f"the {solver} solver needs all the rows at once")
+        return liblinear.check(model, X, y) if solver == "liblinear" else saga.check(model, X)
+    if solver not in ("lbfgs", "newton-cg"):
         raise Declined(f"the {solver} solver is not supported")
     if isinstance(model, LogisticRegressionCV) and isinstance(X, StandIn):
         raise NeedsHost("its folds are copies of rows that it picks by their places")
@@ -123,7 +127,12 @@ _STEPS: dict[str, Callable[..., Any]] = {
     "gradient": _part_of_loss_gradient(1),
     "gradient_hessian_product": _gradient_hessian_product,
 }
-_SEAMS = tuple(Seam(f"{stock.OBJECTIVE}.{name}", stock.as_called(step)) for name, step in _STEPS.items())
+_SEAMS = (
+    *(Seam(f"{stock.OBJECTIVE}.{name}", stock.as_called(step)) for name, step in _STEPS.items()),
+    lbfgs.SEAM,
+    *liblinear.SEAMS,
+    *saga.SEAMS,
+)
 
 OVERRIDES = (
     Override(

@@ -1,0 +1,127 @@
+// A CSR matrix of the terms in a stream of documents. A term's column is its order of arrival, its value in
+// a vocabulary, or its hash. The GIL is held throughout, since the documents come from Python code.
+#include <bit>
+
+#include "runtime/results.hpp"
+#include "text/analyzer.hpp"
+#include "text/tally.hpp"
+
+namespace uxl::text {
+namespace {
+
+struct Counts {
+  std::vector<int32_t> values, columns;
+  std::vector<int64_t> starts{0};
+
+  void add(uint32_t column, Index count) { columns.push_back(column), values.push_back(count); }
+};
+
+// Lets Ctrl-C into one long document.
+class Interrupts {
+ public:
+  void tick() {
+    if (++ticks_ % (1 << 16) == 0 && PyErr_CheckSignals()) throw nb::python_error();
+  }
+
+ private:
+  uint32_t ticks_ = 0;
+};
+
+constexpr int32_t kAbsent = INT32_MIN;
+
+int32_t column_in(nb::handle vocabulary, nb::handle term) {
+  const nb::handle value = PyDict_GetItemWithError(vocabulary.ptr(), term.ptr());
+  if (!value.is_valid()) {
+    if (PyErr_Occurred()) throw nb::python_error();
+    return kAbsent;
+  }
+  const long column = PyLong_AsLong(nb::int_(nb::borrow(value)).ptr());
+  if (column == -1 && PyErr_Occurred()) throw nb::python_error();
+  if (column <= kAbsent || column > INT32_MAX) throw std::overflow_error("a term's column is out of range");
+  return column;
+}
+
+// With a vocabulary that is not empty, other terms are dropped. Else the terms are returned too.
+nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index highest, Index shortest_word,
+                      bool drops_marks, nb::handle stop_words, Out<uint8_t> classes, nb::callable classify,
+                      nb::dict vocabulary) {
+  constexpr int kBatch = 32;  // terms whose slots are fetched together
+  Analyzer analyzer(unit, lowest, highest, shortest_word, drops_marks, stop_words, classes, classify);
+  const bool learns = vocabulary.size() == 0;
+  Answers known;
+  Tally tally;
+  Counts counts;
+  Interrupts interrupts;
+  Term terms[kBatch];
+  uint64_t keys[kBatch];
+  int waiting = 0;
+  const auto look_up = [&] {
+    for (int i = 0; i < waiting; ++i) {
+      const auto ask = [&](nb::handle term) { return column_in(vocabulary, term); };
+      const int32_t column =
+          learns ? known.table.number(terms[i], keys[i]) : known.about(terms[i], keys[i], ask);
+      if (column != kAbsent) tally.keys.push_back(column);
+      interrupts.tick();
+    }
+    waiting = 0;
+  };
+  for (nb::handle document : documents) {
+    analyzer.for_each_term(document, [&](Term term) {
+      terms[waiting] = term, known.table.prefetch(keys[waiting] = TermTable::key_of(term));
+      if (++waiting == kBatch) look_up();
+    });
+    look_up();
+    tally.drain([&](uint32_t column, Index count) { counts.add(column, count); });
+    counts.starts.push_back(counts.columns.size());
+  }
+  if (!learns) known = {};
+  return nb::make_tuple(to_array(counts.values), to_array(counts.columns), to_array(counts.starts),
+                        to_array(known.table.text), to_array(known.table.starts));
+}
+
+// Appleby's 32-bit MurmurHash3, with a seed of zero.
+int32_t murmur(Term term) {
+  const auto scrambled = [](uint32_t word) { return std::rotl(word * 0xcc9e2d51u, 15) * 0x1b873593u; };
+  uint32_t hash = 0;
+  Index at = 0;
+  for (; at + 4 <= term.size; at += 4)
+    hash = std::rotl(hash ^ scrambled(term.word_at<uint32_t>(at)), 13) * 5 + 0xe6546b64u;
+  hash ^= scrambled(term.word_at<uint32_t>(at) & ((1u << 8 * (term.size - at)) - 1)) ^ uint32_t(term.size);
+  hash = (hash ^ hash >> 16) * 0x85ebca6bu, hash = (hash ^ hash >> 13) * 0xc2b2ae35u;
+  return hash ^ hash >> 16;
+}
+
+// With `signs`, a term whose hash is negative counts as -1. A sum of zero is stored.
+nb::tuple hash_terms(nb::iterable documents, int unit, Index lowest, Index highest, Index shortest_word,
+                     bool drops_marks, nb::handle stop_words, Out<uint8_t> classes, nb::callable classify,
+                     Index width, bool signs) {
+  require(width >= 1 && width <= INT32_MAX, "the number of columns is out of range");
+  Analyzer analyzer(unit, lowest, highest, shortest_word, drops_marks, stop_words, classes, classify);
+  Tally tally;
+  Counts counts;
+  Interrupts interrupts;
+  for (nb::handle document : documents) {
+    analyzer.for_each_term(document, [&](Term term) {
+      const int64_t hash = murmur(term);
+      tally.keys.push_back(2 * (uint32_t(std::abs(hash)) % uint32_t(width)) + (signs && hash < 0));
+      interrupts.tick();
+    });
+    uint32_t last = UINT32_MAX;
+    tally.drain([&](uint32_t key, Index count) {
+      if (key / 2 == last)
+        counts.values.back() -= count;
+      else
+        counts.add(last = key / 2, key % 2 ? -count : count);
+    });
+    counts.starts.push_back(counts.columns.size());
+  }
+  return nb::make_tuple(to_array(counts.values), to_array(counts.columns), to_array(counts.starts));
+}
+
+const Binding binding([](nb::module_& module) {
+  define(module, "count_terms", count_terms);
+  define(module, "hash_terms", hash_terms);
+});
+
+}  // namespace
+}  // namespace uxl::text

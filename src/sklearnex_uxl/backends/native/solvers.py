@@ -1,0 +1,126 @@
+"""The solvers for linear models, which take one row or column at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearnex_uxl.backends.native.library import checking_indices, compressed, kernels, packed
+from sklearnex_uxl.operations.contract import Array, Kernel, NotFinite, thread_budget
+from sklearnex_uxl.operations.solvers import Margins, Saga, SagaState, Sgd, SgdModels
+
+# In the order of the kernels' enumerations.
+_MARGIN_LOSSES = "logistic", "hinge", "squared_hinge", "insensitive", "squared_insensitive"
+_SGD_LOSSES = (
+    *("hinge", "squared_hinge", "modified_huber", "log_loss"),
+    *("squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive"),
+)
+_RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
+
+_NO_INDICES = np.empty(0, np.int32)
+# With fewer entries, a dual solver keeps to one stream of draws.
+_SIDE_BY_SIDE_ENTRIES = 30_000
+# What a thread keeps for each row of its problem, and what all may keep if X itself is smaller.
+_BYTES_PER_ROW, _SPARE_BYTES = 72, 2**26
+
+
+def _rows(X: Array) -> tuple[Any, ...]:
+    if sparse.issparse(X):
+        return *compressed(X, X.dtype), X.shape[1]
+    return packed(X, X.dtype).ravel(), _NO_INDICES, _NO_INDICES, X.shape[1]
+
+
+def _columns(X: Array, order: Array, bias: float) -> tuple[Any, ...]:
+    """Those rows of X by column, and then the bias."""
+    rows, extra = len(order), int(bias != 0)
+    if not sparse.issparse(X):
+        columns = np.empty((X.shape[1] + extra, rows))
+        columns[X.shape[1] :] = bias
+        for first in range(0, rows, 256):
+            columns[: X.shape[1], first : first + 256] = X[order[first : first + 256]].T
+        return _rows(columns)
+    values, indices, starts = compressed(X[order].tocsc(), np.float64)
+    tails = (
+        np.full(rows * extra, bias),
+        np.arange(rows * extra, dtype=np.int32),
+        starts[len(starts) - extra :] + rows,
+    )
+    return *map(np.append, (values, indices, starts), tails), rows
+
+
+def solve_margins(
+    X: Array, targets: Array, weights: Array, order: Array, margins: Margins
+) -> tuple[Array, Array]:
+    coefficients = np.empty((len(margins.costs), X.shape[1] + (margins.bias != 0)))
+    steps = np.empty(len(coefficients), np.int32)
+    loss, limits = (
+        (packed(margins.costs), _MARGIN_LOSSES.index(margins.loss)),
+        (margins.tolerance, margins.most_steps),
+    )
+    threads = min(thread_budget(), max(2, max(8 * X.size, _SPARE_BYTES) // (_BYTES_PER_ROW * X.shape[0])))
+    with checking_indices():
+        if margins.method == "l1":
+            data = *_columns(X, order, margins.bias), targets[order], weights[order]
+            is_finite = kernels().l1_descent(*data, *loss, *limits, margins.seed, coefficients, steps)
+        else:
+            data = *_rows(X), packed(order, np.int32), margins.bias, packed(targets), packed(weights)
+            problem = *data, *loss, margins.epsilon, *limits
+            if margins.method == "dual":
+                draws = margins.seed, bool(X.size >= _SIDE_BY_SIDE_ENTRIES)
+                is_finite = kernels().dual_descent(*problem, *draws, coefficients, steps, threads)
+            else:
+                is_finite = kernels().trust_region(
+                    *problem, coefficients, steps, threads if len(steps) > 1 else thread_budget()
+                )
+    if not is_finite:
+        raise NotFinite
+    return coefficients, steps
+
+
+def sgd(
+    X: Array,
+    targets: Array,
+    weights: Array,
+    held_out: Array,
+    score: Callable[[int, float], float],
+    models: SgdModels,
+    settings: Sgd,
+) -> Array:
+    data = *_rows(X), packed(targets, X.dtype), packed(weights, X.dtype), packed(held_out, bool)
+    rules = _SGD_LOSSES.index(settings.loss), *settings[1:6], _RATES.index(settings.rate), *settings[7:]
+    averages = models.coefficients[:0] if models.averages is None else models.averages
+    epochs = np.empty(len(models.seeds), np.int64)
+    state = models.coefficients, averages, models.intercepts, epochs
+    kernels().sgd(
+        *data,
+        packed(models.class_weights),
+        packed(models.seeds, np.uint32),
+        *rules,
+        score,
+        *state,
+        thread_budget(),
+    )
+    return epochs
+
+
+def saga(X: Array, labels: Array, weights: Array, state: SagaState, settings: Saga) -> int:
+    with checking_indices():
+        return kernels().saga(*_rows(X), packed(labels, X.dtype), packed(weights, X.dtype), *settings, *state)
+
+
+def history_products(history: Array, vector: Array) -> Array:
+    out = np.empty(len(history))
+    kernels().history_products(history, vector, out, thread_budget())
+    return out
+
+
+def history_sum(history: Array, factors: Array, scale: float, vector: Array) -> Array:
+    out = np.empty(len(vector))
+    kernels().history_sum(history, factors, float(scale), vector, out, thread_budget())
+    return out
+
+
+KERNELS = {each.__name__: Kernel(each) for each in (solve_margins, sgd, saga, history_products, history_sum)}

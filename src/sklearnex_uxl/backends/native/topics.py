@@ -1,0 +1,73 @@
+"""The kernels of topic models."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import issparse
+
+from sklearnex_uxl.backends.native.library import checking_indices, compressed, kernels, packed
+from sklearnex_uxl.operations.contract import Array, Kernel, thread_budget
+from sklearnex_uxl.operations.topics import Evidence, Inference
+
+
+def _by_word(X: Array, by_topic: Array) -> Array:
+    """Copied so that a word's topics lie together, if X reads each word about once or more."""
+    return packed(by_topic.T) if X.shape[1] <= X.nnz else np.require(by_topic.T, np.float64, "AE")
+
+
+def document_topics(
+    X: Array, means: Array, start: Array, inference: Inference, *, gathers: bool
+) -> tuple[Array, Evidence]:
+    shares = packed(start)
+    evidence = Evidence(np.empty((len(shares) * gathers, len(means))), np.empty(X.nnz * gathers))
+    with checking_indices():
+        kernels().document_topics(
+            *compressed(X, np.float64), _by_word(X, means), *inference, shares, *evidence, thread_budget()
+        )
+    return shares, evidence
+
+
+def update_topics(
+    X: Array, evidence: Evidence, topics: Array, means: Array, keep: float, offset: float, gain: float
+) -> tuple[Array, Array]:
+    out = np.empty(topics.shape), np.empty(topics.shape)
+    given = evidence.ratios, *compressed(X, X.dtype)[1:], evidence.weights, packed(topics), packed(means)
+    kernels().update_topics(*given, keep, offset, gain, *out, thread_budget())
+    return out
+
+
+def word_bound(X: Array, document_logs: Array, topic_logs: Array) -> float:
+    with checking_indices():
+        return kernels().word_bound(
+            *compressed(X, np.float64), packed(document_logs), _by_word(X, topic_logs), thread_budget()
+        )
+
+
+def factor_numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
+    out = np.empty(W.shape, X.dtype)
+    rest = packed(W, X.dtype), packed(F, X.dtype), floor, out, thread_budget()
+    if issparse(X):
+        with checking_indices():
+            kernels().sparse_numerators(*compressed(X, X.dtype), *rest)
+    else:
+        kernels().dense_numerators(np.require(X, None, "AE"), *rest)
+    return out
+
+
+def sweep_factor(W: Array, numerators: Array, gram: Array, l1: float, order: Array) -> float:
+    return kernels().sweep_factor(
+        W, numerators, packed(gram, W.dtype), l1, packed(order, np.int64), thread_budget()
+    )
+
+
+def scale_factor(
+    W: Array, numerators: Array, gram: Array | None, offsets: Array, l2: float, floor: float
+) -> None:
+    gram = W[:0] if gram is None else packed(gram, W.dtype)
+    kernels().scale_factor(W, numerators, gram, packed(offsets, W.dtype), l2, floor, thread_budget())
+
+
+KERNELS = {
+    each.__name__: Kernel(each)
+    for each in (document_topics, update_topics, word_bound, factor_numerators, sweep_factor, scale_factor)
+}

@@ -1,0 +1,152 @@
+"""SGDClassifier and SGDRegressor. Stock's methods run, with our descent, and the classes side by side."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.linear_model import SGDClassifier, SGDRegressor
+from sklearn.utils import check_random_state
+
+from sklearnex_uxl.data.spec import MATRICES, task
+from sklearnex_uxl.dispatch.call import current_call
+from sklearnex_uxl.dispatch.override import Override, Seam
+from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators.linear_model import datasets
+from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl.operations.solvers import Sgd, SgdModels, sgd
+from sklearnex_uxl.stock import sgd as stock
+from sklearnex_uxl.stock.solvers import overflow_error
+
+_THRESHOLDS = {"hinge": 1.0, "squared_hinge": 1.0, "perceptron": 0.0}
+_RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
+
+
+def _check(model: Any, X: Any, y: Any, **others: Any) -> Task:
+    if model.verbose:
+        raise Declined("verbose prints the solver's own log")
+    if not stock.has_usual_loss(model):
+        raise Declined("the loss is not one of scikit-learn's")
+    if model.learning_rate not in _RATES or (model.learning_rate == "optimal" and not model.alpha > 0):
+        raise BadInput("the learning rate is not valid")
+    if model.learning_rate.startswith("pa") and model.loss not in ("hinge", "epsilon_insensitive"):
+        raise Declined("a passive-aggressive step needs the hinge or the insensitive loss")
+    if max(model.max_iter, model.n_iter_no_change, model.average) >= 2**31:
+        raise BadInput("a count is out of range")
+    return task("sgd", X)
+
+
+def _settings(model: Any, X: Array, most_epochs: int) -> Sgd:
+    penalty = str(model.penalty).lower()
+    return Sgd(
+        loss="hinge" if model.loss == "perceptron" else model.loss,
+        edge=_THRESHOLDS.get(model.loss, float(model.epsilon)),
+        alpha=float(model.alpha),
+        l1_ratio={"l1": 1.0, "l2": 0.0}.get(penalty, float(model.l1_ratio or 0)),
+        shrinks=penalty in ("l2", "elasticnet"),
+        truncates=penalty in ("l1", "elasticnet"),
+        rate=model.learning_rate,
+        eta0=stock.eta0_of(model),
+        power=float(model.power_t),
+        first_step=float(model.t_),
+        intercept_rate=datasets.intercept_rate(X) * bool(model.fit_intercept),
+        average_from=int(model.average),
+        most_epochs=int(most_epochs),
+        patience=int(model.n_iter_no_change),
+        tolerance=-np.inf if model.tol is None else float(model.tol),
+        shuffles=bool(model.shuffle),
+        counts_penalty=stock.STOPS_BY_PENALISED_LOSS,
+    )
+
+
+def _require_fitting(X: Array, shape: tuple[int, ...], *coefficients: Array | None) -> None:
+    for each in coefficients:
+        is_array = type(each) is np.ndarray and each.flags.carray
+        if each is not None and not (is_array and each.dtype == X.dtype and each.shape == shape):
+            raise BadInput("the coefficients do not suit X")
+    if issparse(X) and not (
+        X.indices.dtype == np.int32 and X.indices.view(np.uint32).max(initial=0) < X.shape[1]
+    ):
+        raise BadInput("a sparse index is out of range")
+
+
+def _descend(*arguments: Any) -> tuple[Any, ...]:
+    model, given = current_call().estimator, stock.descent_of(arguments)
+    X, targets, weights, _ = datasets.contents(given.dataset)
+    _require_fitting(X, X.shape[1:], given.coefficients, given.averages)
+    with inputs.editable():
+        settings = _settings(model, X, given.most_epochs)
+        intercepts = np.array([[float(given.intercept), float(given.average_intercept)]])
+    models = SgdModels(
+        np.array([[given.negative_weight, given.positive_weight]]),
+        np.array([given.seed]),
+        given.coefficients[None],
+        None if given.averages is None else given.averages[None],
+        intercepts,
+    )
+    (epochs,) = sgd(
+        X,
+        targets,
+        weights,
+        given.held_out,
+        lambda _, intercept: given.score(given.coefficients, intercept),
+        models,
+        settings,
+    ).tolist()
+    if epochs < 0:
+        raise overflow_error(-epochs)
+    intercept, average_intercept = intercepts[0].tolist()
+    return given.coefficients, intercept, given.averages, average_intercept, epochs
+
+
+def _descend_by_class(model: Any, X: Array, y: Array, *rest: Any) -> None:
+    sample_weight, max_iter = rest[-2:]
+    with inputs.editable():
+        coefficients, plain, averages, averaged = stock.class_models(model)
+        classes, settings = len(model.classes_), _settings(model, X, max_iter)
+        _require_fitting(X, (classes, X.shape[1]), coefficients, averages)
+        if (
+            coefficients is None
+            or (model.average and averages is None)
+            or not model.intercept_.flags.writeable
+        ):
+            raise BadInput("the coefficients do not suit X")
+        intercepts = (
+            np.c_[plain, np.zeros(classes) if averaged is None else averaged]
+            .astype(float)
+            .reshape(classes, 2)
+        )
+        order = model.classes_.argsort()
+        labels = order[model.classes_.searchsorted(y, sorter=order)]
+        if not (model.classes_[labels] == y).all():
+            raise BadInput("a label is not among the classes")
+    held_out = stock.validation_rows(model, y, sample_weight)
+    seeds = stock.class_seeds(check_random_state(model.random_state), classes)
+    score = stock.class_scorer(model, held_out, X, labels, sample_weight)
+    class_weights = np.c_[np.ones(classes), stock.class_weights(model)]
+    models = SgdModels(class_weights, np.array(seeds), coefficients, averages, intercepts)
+    epochs = sgd(
+        X,
+        labels,
+        sample_weight,
+        held_out,
+        lambda k, intercept: score(k, coefficients[k], intercept),
+        models,
+        settings,
+    )
+    if averaged is not None:
+        averaged[epochs > 0] = intercepts[epochs > 0, 1]
+    if epochs.min() < 0:
+        raise overflow_error(-epochs.min())
+    stock.finish_classes(model, intercepts[:, 0], int(epochs.max()), X.shape[0])
+
+
+_SEAMS = (datasets.SEAM, *(Seam(target, _descend) for target in stock.DESCENTS))
+_CLASS_SEAMS = (*_SEAMS, Seam(stock.ONE_VS_REST, _descend_by_class))
+
+OVERRIDES = tuple(
+    Override(subject, method, _check, seams=seams, accepts=MATRICES)
+    for subject, seams in ((SGDClassifier, _CLASS_SEAMS), (SGDRegressor, _SEAMS))
+    for method in ("fit", "partial_fit")
+)
