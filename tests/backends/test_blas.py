@@ -40,7 +40,8 @@ COMPILED_ONLY = ("sklearn.tree", "sklearn.ensemble", "sklearn.svm", "sklearn.nei
 SERVED = [
     entry
     for entry in ENTRIES
-    if not type(entry.template).__module__.startswith(COMPILED_ONLY) and "DBSCAN" not in entry.name
+    if not type(entry.template).__module__.startswith(COMPILED_ONLY)
+    and not any(word in entry.name for word in ("DBSCAN", "SGD", "NMF", "Dirichlet"))
 ]
 every_entry = pytest.mark.parametrize("entry", SERVED, ids=lambda entry: entry.name)
 

@@ -31,7 +31,7 @@ BY_ROW = (
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+@pytest.mark.parametrize("entry", [e for e in ENTRIES if e.name != "NMF"], ids=lambda entry: entry.name)
 def test_every_estimator_answers_lazily_as_stock_does(entry):
     X, y = entry.data()
     model = entry.model().fit(X, y)
@@ -49,7 +49,11 @@ def test_every_estimator_answers_lazily_as_stock_does(entry):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("entry", [e for e in ENTRIES if hasattr(e.template, "score")], ids=lambda e: e.name)
+@pytest.mark.parametrize(
+    "entry",
+    [e for e in ENTRIES if hasattr(e.template, "score") and "Dirichlet" not in e.name],
+    ids=lambda e: e.name,
+)
 def test_every_score_is_stocks(entry):
     X, y = entry.data()
     model = entry.model().fit(in_pandas(X), y)

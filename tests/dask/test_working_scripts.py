@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.decomposition import PCA
+from sklearn.decomposition import NMF, PCA, LatentDirichletAllocation
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
@@ -165,3 +165,16 @@ def test_an_install_with_nothing_compiled_distributes_by_default():
         with accelerated(), config_context(strict=True), profile() as report:
             clone(model).fit(da.from_array(X, (100, -1)), y)
         assert report.calls[-1].backend == "dask", label(model)
+
+
+@pytest.mark.parametrize(
+    ("subject", "method"),
+    [(NMF, "transform"), (LatentDirichletAllocation, "score"), (LatentDirichletAllocation, "perplexity")],
+)
+def test_a_query_that_needs_all_the_rows_gathers_them(subject, method):
+    X = np.abs(samples.blobs()[0])
+    query = getattr(subject(2, max_iter=3, tol=0) if subject is NMF else subject(2, max_iter=1), method)
+    query.__self__.fit(X)
+    expected = query(X)
+    with accelerated():
+        assert_same(query(da.from_array(X, (100, 6))), expected, 1e-7)

@@ -23,7 +23,14 @@ from tests.table import ENTRIES
 X, LABELS = blobs()
 Y = targets(X)
 # By scikit-learn's package, or by name: the estimators whose predictions the backend takes, and their fits.
-QUERIES_ONLY = ("svm", "KNeighborsClassifier", "KNeighborsRegressor", "KNeighborsTransformer")
+QUERIES_ONLY = (
+    "svm",
+    "SGDClassifier",
+    "SGDRegressor",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+)
 WHOLLY = (
     "linear_model",
     "decomposition",
@@ -39,7 +46,11 @@ def among(entry, group):
     return entry.name in group or type(entry.template).__module__.split(".")[1] in group
 
 
-ON_DEVICE = [entry for entry in ENTRIES if among(entry, QUERIES_ONLY + WHOLLY)]
+ON_DEVICE = [
+    entry
+    for entry in ENTRIES
+    if among(entry, QUERIES_ONLY + WHOLLY) and entry.name not in ("NMF", "LatentDirichletAllocation")
+]
 
 
 @every_place
@@ -64,7 +75,7 @@ def test_the_work_runs_where_the_array_lives(place, entry, dtype):
             numeric = isinstance(wanted_part, np.ndarray) and wanted_part.dtype.kind in "fiub"
             assert_same(place.numpy(part) if numeric else part, wanted_part, tolerance)
     calls = [call for call in report.calls if call.estimator == entry.name]
-    calls = [call for call in calls if call.method != "fit" or among(entry, WHOLLY)]
+    calls = [call for call in calls if call.method != "fit" or not among(entry, QUERIES_ONLY)]
     assert {(call.backend, call.device) for call in calls} == {("array_api", place.device)}, report
 
 

@@ -28,7 +28,7 @@ def _names(code):
 
 def _used_by(value):
     if isinstance(value, functools.partial):
-        return [value.func, *value.keywords.values()]
+        return [value.func, *value.args, *value.keywords.values()]
     if isinstance(value, dict):
         return list(value.values())
     if isinstance(value, type) and _is_followed(value.__module__):

@@ -116,7 +116,7 @@ def test_a_fit_that_continues_from_an_edit(entry):
 
     def go_on(model):
         if hasattr(model, "partial_fit"):
-            return model.partial_fit(X)
+            return model.partial_fit(X, y)
         more = {"n_estimators": model.n_estimators + 1} if hasattr(model, "n_estimators") else {}
         return model.set_params(warm_start=True, **more).fit(X, y)
 

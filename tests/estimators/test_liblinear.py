@@ -137,3 +137,14 @@ def test_bad_parameters_get_stocks_error(parameters):
     expected = outcome(fit)
     with eagerly():
         assert outcome(fit) == expected and expected[0]
+
+
+@pytest.mark.parametrize("dual", [True, False])
+def test_a_hashed_matrix_with_mostly_empty_columns(dual):
+    X, signal = sparse.sample("tfidf", 600)
+    X = type(X)((X.data, X.indices * 37, X.indptr), (600, 70_000))
+    model, y = LinearSVC(dual=dual, C=0.01, random_state=0), classes_of(signal, 3)
+    stock = clone(model).fit(X, y)
+    with on("native", only="LinearSVC"):
+        assert_same_model(model.fit(X, y), stock, 1e-7)
+    assert model.coef_.strides == stock.coef_.strides

@@ -185,9 +185,9 @@ def test_a_callback_sees_every_step():
 
 
 @pytest.mark.parametrize("solver", ["newton-cholesky", "saga", "liblinear"])
-def test_other_solvers_run_as_stock_and_their_models_predict_fast(solver):
+def test_the_models_of_other_solvers_predict_fast(solver):
     X, y = data(2)
-    with declined(solver):
+    with declined(solver) if solver == "newton-cholesky" else on("native"):
         model = LogisticRegression(solver=solver, tol=0.01).fit(X, y)
     expected = model.predict_proba(X)
     with on("native"):

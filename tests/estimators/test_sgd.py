@@ -103,13 +103,13 @@ def test_batches_and_a_warm_start_share_a_generator_as_in_stock(subject, average
 )
 def test_a_failed_partial_fit_leaves_what_stock_leaves(classes, average, spoiler):
     def action():
-        model = SGDClassifier("squared_hinge", average=average, random_state=0)
+        model = SGDClassifier("squared_error", average=average, random_state=0)
         X, y = data(model, "mixed", "dense", classes)
         model.partial_fit(X, y, np.unique(y))
         if spoiler == "one_class_overflows":
             (model._standard_coef if average else model.coef_).reshape(-1, X.shape[1])[-2:][0, 0] = np.inf
         bad = {
-            "overflow": X / X.max() * 1e308,
+            "overflow": X * 1e300,
             "nan": X * np.nan,
             "float32": X.astype("f"),
             "narrower": X[:, 1:],

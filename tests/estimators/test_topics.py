@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import block_diag
 from sklearn.base import clone
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
@@ -143,3 +144,15 @@ def test_the_threads_change_nothing(model):
         first = clone(model).fit(X)
         with threadpool_limits(1):
             assert_same_model(model.fit(X), first, 0)
+
+
+@pytest.mark.parametrize("rows", [1_500, 2_500])
+@pytest.mark.parametrize("ties", [False, True])
+def test_nmfs_start_on_a_large_sparse_matrix(rows, ties):
+    X = counts("tfidf", rows=rows)
+
+    def action():
+        model = NMF(6, init="nndsvdar", max_iter=3, random_state=np.random.RandomState(0))
+        return model.fit(block_diag([X, X], "csr") if ties else X), model.random_state.random()
+
+    assert_as_stock(action, 1e-7)

@@ -234,11 +234,11 @@ def test_sparse_arrays(kind):
 
 
 def test_a_stream_of_new_terms_is_forgotten_as_it_goes():
-    """There are more of them than the kernel remembers."""
-    documents = [" ".join(map(str, range(at, at + 1000))) + " fox" for at in range(0, 600_000, 1000)]
+    """Python must be asked about each, since a term is no plain string. The kernel remembers fewer."""
+    documents = [" ".join(map(str, range(at, at + 1000))) + " fox" for at in range(0, 1_100_000, 1000)]
     with on("native"):
-        X = CountVectorizer(vocabulary=["fox", "599999"], stop_words=["10"]).transform(documents)
-    assert X.sum(axis=0).tolist() == [[600, 1]]
+        X = CountVectorizer(vocabulary=[np.str_("fox"), "1099999"], stop_words=["10"]).transform(documents)
+    assert X.sum(axis=0).tolist() == [[1100, 1]]
 
 
 def test_one_vast_document_makes_no_object_for_each_word():

@@ -6,7 +6,7 @@ from tests.table.entry import Entry
 
 class NonNegative(Entry):
     def data(self):
-        return np.abs(super().data()[0][:120]), None
+        return np.abs(super().data()[0]), None
 
 
 _FEW_STEPS = {"n_components": 3, "max_iter": 2, "random_state": 0}

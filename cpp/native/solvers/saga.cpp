@@ -31,7 +31,6 @@ class DenseModel {
 
   T& coefficient(Index column, Index k) { return w_[k * cols_ + column]; }
   T& sum(Index column, Index k) { return sums_[k * cols_ + column]; }
-  void prefetch(Row<T>) const {}
 
   UXL_INLINE void score(Row<T> row, Index now, T* scores) {
     const T rate = steps_.rates[now] - steps_.rates[last_],
@@ -54,7 +53,7 @@ class DenseModel {
     }
   }
 
-  UXL_INLINE void update(Row<T> row, const T* changes, T rate) {
+  UXL_INLINE void update(Row<T> row, Row<T>, const T* changes, T rate) {
     for (Index k = 0; k < classes_; ++k) {
       T *const w = &w_[k * cols_], *const sums = &sums_[k * cols_], change = changes[k];
       const auto move = [&]<class P>(Index j, P) {
@@ -93,73 +92,70 @@ class SparseModel {
         width_(round_up(classes, kSize)),
         truncates_(truncates),
         steps_(steps),
-        records_(2 * cols * width_, 0),
+        records_(cols * stride(), 0),
+        paid_(kSize == 1 ? 0 : cols),
         last_(cols) {}
 
   T& coefficient(Index column, Index k) { return record(column)[k]; }
   T& sum(Index column, Index k) { return record(column)[width() + k]; }
 
-  UXL_INLINE void prefetch(Row<T> row) const {
-    for (Index e = 0; kSize > 1 && e < row.size; ++e)
-      for (Index k = 0; k < 2 * width(); k += 64 / sizeof(T)) __builtin_prefetch(record(row.columns[e]) + k);
-  }
-
+  // Without an L1 penalty, the steps that are owed are only counted here, and `update` takes them.
   UXL_INLINE void score(Row<T> row, Index now, T* scores) {
-    if (truncates_) {
-      for (Index e = 0; e < row.size; ++e) catch_up(row.columns[e], now);
-      for (Index k = 0; k < width(); k += kSize) {
-        P total{};
-        for (Index e = 0; e < row.size; ++e) total += get<P>(record(row.columns[e]) + k) * row.values[e];
-        put(scores + k, total);
-      }
-      return;
-    }
-    // The steps that are owed are only counted here, and `update` takes them.
-    owed_.reserve(row.size);
-    T* const owed = owed_.data();
-    const T* const rates = steps_.rates.data();
-    for (Index k = 0; k < width(); k += kSize) {
-      P total{};
+    for (Index e = 0; truncates_ && e < row.size; ++e) catch_up(row.columns[e], now);
+    due_ = steps_.rates[now];
+    for_each_run([&]<int kPacks>(Index k) {
+      P totals[kPacks] = {};
       for (Index e = 0; e < row.size; ++e) {
-        const T* const own = record(row.columns[e]) + k;
-        if (k == 0) owed[e] = rates[now] - rates[last_[row.columns[e]]];
-        total += (get<P>(own) - owed[e] * get<P>(own + width())) * row.values[e];
+        const T *const own = record(row.columns[e]) + k, owed = due_ - paid(row.columns[e]);
+        UXL_UNROLL for (int p = 0; p < kPacks; ++p) totals[p] +=
+            (get<P>(own + p * kSize) - owed * get<P>(own + width() + p * kSize)) * row.values[e];
       }
-      put(scores + k, total);
-    }
-    now_ = now;
+      UXL_UNROLL for (int p = 0; p < kPacks; ++p) put(scores + k + p * kSize, totals[p]);
+    });
   }
 
-  UXL_INLINE void update(Row<T> row, const T* changes, T rate) {
+  // Meanwhile it fetches the records of the next row.
+  UXL_INLINE void update(Row<T> row, Row<T> next, const T* changes, T rate) {
+    const T due = due_;
+    const Index width = this->width();
     for (Index e = 0; e < row.size; ++e) {
-      const Index column = row.columns[e];
-      // A column that the row repeats is paid once.
-      const T owed = truncates_ || std::exchange(last_[column], now_) == now_ ? 0 : owed_[e],
-              x = row.values[e];
-      T* const own = record(column);
-      for (Index k = 0; k < width(); k += kSize) {
-        const P correction = get<P>(changes + k) * x, sums = get<P>(own + width() + k);
-        put(own + k, get<P>(own + k) - owed * sums - rate * correction),
-            put(own + width() + k, sums + correction);
+      const T owed = due - std::exchange(paid(row.columns[e]), due), x = row.values[e];
+      T* const own = record(row.columns[e]);
+      const T* const ahead = record(e < next.size ? next.columns[e] : 0);
+      for (Index k = 0; k < width; k += kSize) {
+        __builtin_prefetch(ahead + 2 * k);
+        const P correction = get<P>(changes + k) * x, sums = get<P>(own + width + k);
+        put(own + k, get<P>(own + k) - owed * sums - rate * correction);
+        put(own + width + k, sums + correction);
       }
     }
   }
 
   void settle(Index now, T scale, Index next) {
     for (Index column = 0; column < cols_; ++column) {
-      catch_up(column, now), last_[column] = next;
+      catch_up(column, now), last_[column] = next, paid(column) = 0;
       for (Index k = 0; k < width(); k += kSize) put(record(column) + k, get<P>(record(column) + k) * scale);
     }
   }
 
  private:
   UXL_INLINE Index width() const { return kSize == 1 ? 1 : width_; }
-  UXL_INLINE T* record(Index column) const { return &records_[2 * column * width()]; }
+  UXL_INLINE Index stride() const { return kSize == 1 ? 3 : 2 * width_; }
+  UXL_INLINE T* record(Index column) const { return &records_[column * stride()]; }
+  // The total of the rates when the column last caught up.
+  UXL_INLINE T& paid(Index column) { return kSize == 1 ? record(column)[2] : paid_[column]; }
+
+  // Calls visit<packs>(first class) for runs that cover the classes.
+  template <int kPacks = kSize == 1 ? 1 : 5, class Visit>
+  UXL_INLINE void for_each_run(Visit visit, Index from = 0) const {
+    for (; from + kPacks * kSize <= width(); from += kPacks * kSize) visit.template operator()<kPacks>(from);
+    if constexpr (kPacks > 1) for_each_run<kPacks - 1>(visit, from);
+  }
 
   UXL_INLINE void catch_up(Index column, Index now) {
     const Index last = std::exchange(last_[column], now);
-    const T rate = steps_.rates[now] - steps_.rates[last],
-            threshold = steps_.thresholds[now] - steps_.thresholds[last];
+    const T rate = steps_.rates[now] - std::exchange(paid(column), steps_.rates[now]);
+    const T threshold = truncates_ ? steps_.thresholds[now] - steps_.thresholds[last] : 0;
     T* const own = record(column);
     for (Index k = 0; k < width(); k += kSize) {
       T before[kSize];
@@ -174,9 +170,10 @@ class SparseModel {
   const Index cols_, width_;
   const bool truncates_;
   const LaggedSteps<T>& steps_;
-  Buffer<T> records_, owed_;
+  Buffer<T> records_;
+  std::vector<T> paid_;
   std::vector<int32_t> last_;
-  int32_t now_ = 0;
+  T due_ = 0;
 };
 
 // Replaces a row's scores, padded to whole vectors, by the derivatives of its loss.
@@ -242,7 +239,7 @@ Index descend(Team& team, const Problem<T>& p, Model& model, LaggedSteps<T>& ste
       __builtin_prefetch(p.labels + far), __builtin_prefetch(p.weights + far),
           __builtin_prefetch(p.seen + far);
       if (p.X.starts) __builtin_prefetch(p.X.starts + far);
-      p.X[draws[std::min(t + 4, rows - 1)]].prefetch(), model.prefetch(p.X[draws[std::min(t + 1, rows - 1)]]);
+      p.X[draws[std::min(t + 4, rows - 1)]].prefetch();
       seen += !std::exchange(p.seen[i], 1);
       model.score(p.X[i], t, scores);
       for (Index k = 0; k < classes; ++k) scores[k] = scale * scores[k] + p.intercepts[k];
@@ -251,7 +248,7 @@ Index descend(Team& team, const Problem<T>& p, Model& model, LaggedSteps<T>& ste
       const double share = p.step / seen, own_rate = p.is_saga ? p.step - share : 0;
       for (Index k = 0; k < classes; ++k)
         scores[k] -= std::exchange(p.gradients[i * classes + k], T(scores[k]));
-      model.update(p.X[i], scores, T(own_rate / scale));
+      model.update(p.X[i], p.X[draws[std::min(t + 1, rows - 1)]], scores, T(own_rate / scale));
       for (Index k = 0; p.intercept_rate && k < classes; ++k)
         p.intercepts[k] -=
             share * p.intercept_rate * (p.intercept_sums[k] += scores[k]) + own_rate * scores[k];
@@ -261,12 +258,15 @@ Index descend(Team& team, const Problem<T>& p, Model& model, LaggedSteps<T>& ste
         model.settle(t + 1, std::exchange(scale, 1), t + 1), steps.rates[t + 1] = steps.thresholds[t + 1] = 0;
     }
     model.settle(rows, scale, 0), team.checkpoint();
-    T largest = 0, change = 0;
+    Two<double> extremes{};
     each_coefficient([&](Index j, Index k, Index at) {
-      const T value = model.coefficient(j, k);
-      largest = max(largest, std::abs(value)), change = max(change, std::abs(value - p.coefficients[at]));
-      p.coefficients[at] = value;
+      const T value = model.coefficient(j, k),
+              change = std::abs(value - std::exchange(p.coefficients[at], value));
+      if (std::abs(value) > extremes.first || change > extremes.second) [[unlikely]]
+        extremes = {std::max<double>(extremes.first, std::abs(value)),
+                    std::max<double>(extremes.second, change)};
     });
+    const T largest = extremes.first, change = extremes.second;
     if (!all_finite(p.coefficients, p.X.cols * classes) || !all_finite(p.intercepts, classes)) return -epoch;
     if (epoch == p.most_epochs || (largest ? change / largest <= p.tolerance : !change)) break;
   }

@@ -260,7 +260,7 @@ bool stays_finite(Team& team, const Data<T>& data, const Settings& s, const Out<
     if (!(length <= longest_row)) longest_row = length < kInfinity<double> ? length : kInfinity<double>;
   }
   if (!(s.alpha >= 0 && s.alpha < 1e9 && s.l1_ratio >= 0 && s.l1_ratio <= 1 && s.first_step >= 1 &&
-        s.eta0 >= 0 && s.first_step < 1e18 && std::abs(s.loss.edge) < 1e9))
+        s.eta0 >= 0 && s.first_step < 1e18 && std::abs(s.loss.edge) + std::abs(s.intercept_rate) < 1e9))
     return false;
   const double steps = double(s.most_epochs) * data.X.rows, offset = s.optimal_offset();
   const double eta =

@@ -20,13 +20,14 @@ class Analyzer {
         highest_(highest),
         shortest_word_(shortest_word),
         drops_marks_(drops_marks),
-        stop_words_(stop_words),
         classify_(classify),
-        classes_(classes.data()) {
+        classes_(classes.data()),
+        stop_words_(stop_words) {
     require(unit >= kWords && unit <= kCharactersInWords, "the unit is unknown");
     require(lowest >= 1 && lowest <= highest && shortest_word >= 1, "a length is out of range");
     require(PyFrozenSet_CheckExact(stop_words.ptr()), "the stop words must be a frozenset");
     require_shape(classes, "classes", 0x110000);
+    for (uint32_t point = 0; point < 0x80; ++point) classes_of(point);
     has_stop_words_ = PySet_Size(stop_words.ptr()) > 0;
   }
 
@@ -65,16 +66,18 @@ class Analyzer {
 
   static int width_of(uint8_t lead) { return 1 + (lead >= 0x80) + (lead >= 0xe0) + (lead >= 0xf0); }
 
+  UXL_INLINE Character character_at(Term source, Index at) {
+    const uint8_t lead = source.bytes[at];
+    return lead < 0x80 ? Character{classes_[lead], 1} : wide_character_at(source, at);
+  }
+
   uint8_t classes_of(uint32_t point) {
-    if (!classes_[point]) [[unlikely]]
-      classes_[point] = kKnown | nb::cast<uint8_t>(classify_(point));
+    if (!classes_[point]) classes_[point] = kKnown | nb::cast<uint8_t>(classify_(point));
     return classes_[point];
   }
 
-  Character character_at(Term source, Index at) {
+  Character wide_character_at(Term source, Index at) {
     const uint8_t lead = source.bytes[at];
-    if (lead < 0x80) [[likely]]
-      return {classes_of(lead), 1};
     const int width = width_of(lead);
     require(lead >= 0xc2 && lead <= 0xf4 && at + width <= source.size, "a document is not UTF-8");
     uint32_t point = lead & (0x7f >> width);
@@ -90,7 +93,9 @@ class Analyzer {
     const Term given{static_cast<const uint8_t*>(bytes.data()), Index(bytes.size())};
     source_.reserve(given.size + kSlack);
     uint8_t* const copy = source_.data();
-    if (!drops_marks_) return std::memcpy(copy, given.bytes, given.size), Term{copy, given.size};
+    uint8_t bits = 0;
+    for (Index at = 0; drops_marks_ && at < given.size; ++at) bits |= given.bytes[at];
+    if (bits < 0x80) return std::memcpy(copy, given.bytes, given.size), Term{copy, given.size};
     Index size = 0;
     for (Index at = 0; at < given.size;) {
       const auto [classes, width] = character_at(given, at);
@@ -115,19 +120,14 @@ class Analyzer {
     }
   }
 
-  void append(Term word) {
+  UXL_INLINE void append(Term word) {
     uint8_t* const to = &text_[end_];
     word.size <= kSlack ? std::memcpy(to, word.bytes, kSlack) : std::memcpy(to, word.bytes, word.size);
     to[word.size] = ' ', end_ += word.size + 1;
   }
 
-  void add_word(Term word) {
-    const auto is_stop_word = [&](nb::handle string) {
-      const int found = PySet_Contains(stop_words_.ptr(), string.ptr());
-      if (found < 0) throw nb::python_error();
-      return found;
-    };
-    if (has_stop_words_ && stops_.about(word, TermTable::key_of(word), is_stop_word)) return;
+  UXL_INLINE void add_word(Term word) {
+    if (has_stop_words_ && stop_words_.column(word, TermTable::key_of(word)) != Lookup::kAbsent) return;
     starts_.push_back(end_), append(word);
   }
 
@@ -142,15 +142,11 @@ class Analyzer {
     for (nb::handle word : words) {
       Py_ssize_t size;
       const char* bytes = PyUnicode_AsUTF8AndSize(word.ptr(), &size);
-      nb::bytes with_surrogates;
-      if (!bytes) {
-        PyErr_Clear();
-        with_surrogates =
-            nb::steal<nb::bytes>(PyUnicode_AsEncodedString(word.ptr(), "utf-8", "surrogatepass"));
-        if (!with_surrogates.is_valid()) throw nb::python_error();
-        bytes = with_surrogates.c_str(), size = with_surrogates.size();
-      }
-      joined_.insert(joined_.end(), bytes, bytes + size), ends_.push_back(joined_.size());
+      if (bytes)
+        joined_.insert(joined_.end(), bytes, bytes + size);
+      else  // it holds a surrogate
+        PyErr_Clear(), append_utf8(word, joined_);
+      ends_.push_back(joined_.size());
     }
     joined_.resize(joined_.size() + kSlack), text_.reserve(joined_.size() + ends_.size());
     Index begin = 0;
@@ -199,9 +195,9 @@ class Analyzer {
   const Index lowest_, highest_, shortest_word_;
   const bool drops_marks_;
   bool has_stop_words_;
-  const nb::handle stop_words_, classify_;
+  const nb::handle classify_;
   uint8_t* const classes_;
-  Answers stops_;
+  Lookup stop_words_;
   Buffer<uint8_t> source_, text_;
   Index end_ = 0;
   std::vector<Index> starts_, ends_;

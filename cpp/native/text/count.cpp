@@ -27,20 +27,6 @@ class Interrupts {
   uint32_t ticks_ = 0;
 };
 
-constexpr int32_t kAbsent = INT32_MIN;
-
-int32_t column_in(nb::handle vocabulary, nb::handle term) {
-  const nb::handle value = PyDict_GetItemWithError(vocabulary.ptr(), term.ptr());
-  if (!value.is_valid()) {
-    if (PyErr_Occurred()) throw nb::python_error();
-    return kAbsent;
-  }
-  const long column = PyLong_AsLong(nb::int_(nb::borrow(value)).ptr());
-  if (column == -1 && PyErr_Occurred()) throw nb::python_error();
-  if (column <= kAbsent || column > INT32_MAX) throw std::overflow_error("a term's column is out of range");
-  return column;
-}
-
 // With a vocabulary that is not empty, other terms are dropped. Else the terms are returned too.
 nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index highest, Index shortest_word,
                       bool drops_marks, nb::handle stop_words, Out<uint8_t> classes, nb::callable classify,
@@ -48,7 +34,8 @@ nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index high
   constexpr int kBatch = 32;  // terms whose slots are fetched together
   Analyzer analyzer(unit, lowest, highest, shortest_word, drops_marks, stop_words, classes, classify);
   const bool learns = vocabulary.size() == 0;
-  Answers known;
+  TermTable learned;
+  Lookup known(vocabulary);
   Tally tally;
   Counts counts;
   Interrupts interrupts;
@@ -57,26 +44,24 @@ nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index high
   int waiting = 0;
   const auto look_up = [&] {
     for (int i = 0; i < waiting; ++i) {
-      const auto ask = [&](nb::handle term) { return column_in(vocabulary, term); };
-      const int32_t column =
-          learns ? known.table.number(terms[i], keys[i]) : known.about(terms[i], keys[i], ask);
-      if (column != kAbsent) tally.keys.push_back(column);
+      const int32_t column = learns ? learned.number(terms[i], keys[i]) : known.column(terms[i], keys[i]);
+      if (column != Lookup::kAbsent) tally.keys.push_back(column);
       interrupts.tick();
     }
     waiting = 0;
   };
   for (nb::handle document : documents) {
     analyzer.for_each_term(document, [&](Term term) {
-      terms[waiting] = term, known.table.prefetch(keys[waiting] = TermTable::key_of(term));
+      terms[waiting] = term, keys[waiting] = TermTable::key_of(term);
+      learns ? learned.prefetch(keys[waiting]) : known.prefetch(keys[waiting]);
       if (++waiting == kBatch) look_up();
     });
     look_up();
     tally.drain([&](uint32_t column, Index count) { counts.add(column, count); });
     counts.starts.push_back(counts.columns.size());
   }
-  if (!learns) known = {};
   return nb::make_tuple(to_array(counts.values), to_array(counts.columns), to_array(counts.starts),
-                        to_array(known.table.text), to_array(known.table.starts));
+                        to_array(learned.text), to_array(learned.starts));
 }
 
 // Appleby's 32-bit MurmurHash3, with a seed of zero.

@@ -84,6 +84,8 @@ class Override:
         the native kernels, whoever calls it. `strict` and ``target_offload`` do not concern it.
     bypassed_transformers
         Other classes whose ``transform`` it stands in for, so that the fingerprint covers them.
+    needs_all_rows
+        Whether a query cannot be put together from its answers for parts of the rows.
     mutates
         Whether the method changes the estimator.
     """
@@ -101,6 +103,7 @@ class Override:
     base: type | None = None
     auxiliary: bool = False
     bypassed_transformers: tuple[type, ...] = ()
+    needs_all_rows: bool = False
     # Made for a method that has no override of its own. It acts only on device arrays and collections.
     is_entry: bool = False
     mutates: bool = field(init=False)

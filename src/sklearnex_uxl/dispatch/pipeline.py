@@ -118,8 +118,10 @@ def decide(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict[s
     override, data, chosen = call.override, call.data, call.settings
     call.estimator, call.input_device = args[0] if override.is_method else None, INPUT_DEVICE.get()
     run = (data.is_chunked and override.run_in_chunks) or override.run or call.original
-    if data.is_collection and not override.mutates:  # each chunk gets a call of its own
-        return data.method(call, None, run)
+    if data.is_collection and not override.mutates:
+        if override.needs_all_rows:
+            raise Declined("it needs all the rows at once")
+        return data.method(call, None, run)  # each chunk gets a call of its own
     if reason := patching.release_change(override.name):
         raise Declined(reason)
     device = call.target or getattr(call.input_device, "name", HOST)

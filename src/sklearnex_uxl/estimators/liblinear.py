@@ -62,8 +62,9 @@ def _train(
         else np.asarray(X, float)
     )
     settings = float(epsilon), max(float(bias), 0.0), float(tolerance), int(most_steps), int(seed)
+    loss, method = stock.LIBLINEAR_SOLVERS[solver]
     coefficients, steps = solve_margins(
-        X, y, np.maximum(weights, 0), order, Margins(*stock.LIBLINEAR_SOLVERS[solver], costs, *settings)
+        X, y, np.maximum(weights, 0), order, Margins(loss, method, costs, *settings)
     )
     return np.asfortranarray(coefficients), steps
 

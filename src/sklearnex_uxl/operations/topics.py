@@ -49,6 +49,11 @@ def factor_numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
 
 
 @operation
+def log_ratios(X: Array, W: Array, F: Array, floor: float) -> float:
+    """The sum of ``X * (log(X / maximum(W @ F.T, floor)) - 1)``, over the entries of X above the `floor`."""
+
+
+@operation
 def sweep_factor(W: Array, numerators: Array, gram: Array, l1: float, order: Array) -> float:
     """One sweep of non-negative coordinate descent on a row-major W, in place, over the columns in `order`.
 

@@ -75,15 +75,15 @@ def class_seeds(source: np.random.RandomState, classes: int) -> list[int]:
 
 
 def class_scorer(
-    model: Any, held_out: Any, X: Any, labels: Any, weights: Any
-) -> Callable[[int, Any, float], float]:
-    """Takes a class, its coefficients and its intercept, and scores them on the rows that are held out."""
+    model: Any, coefficients: Any, held_out: Any, X: Any, labels: Any, weights: Any
+) -> Callable[[int, float], float]:
+    """Takes a class and its intercept, and scores its row of `coefficients` on the rows that are held out."""
     scorer = model._make_validation_score_cb(held_out, X, labels, weights, classes=np.array([-1, 1], X.dtype))
     held_labels, targets = labels[held_out], np.array([0 if model.loss == "log_loss" else -1, 1], X.dtype)
 
-    def score(label: int, coefficients: Any, intercept: float) -> float:
+    def score(label: int, intercept: float) -> float:
         scorer.y_val = targets.take(held_labels == label)
-        return scorer(coefficients, intercept)
+        return scorer(coefficients[label], intercept)
 
     return score
 

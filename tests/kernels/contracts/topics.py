@@ -105,7 +105,10 @@ class DenseNumerators(Native):
         return self.data(X, random) | factors | rest
 
     def verify(self, call, X, W, F, floor, out):
-        if is_sound(call, W, F):
+        if not len(out):
+            if is_sound(call, W, F, X, least=1e-30) and 1e-30 < floor < 1:
+                call.agree(call.result, (X * (np.log(X / np.maximum(W @ F.T, floor)) - 1))[floor < X].sum())
+        elif is_sound(call, W, F):
             call.agree(out, (X / np.maximum(W @ F.T, floor) if floor > 0 else X) @ F)
 
 

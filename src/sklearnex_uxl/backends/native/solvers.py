@@ -23,6 +23,7 @@ _RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
 _NO_INDICES = np.empty(0, np.int32)
 # With fewer entries, a dual solver keeps to one stream of draws.
 _SIDE_BY_SIDE_ENTRIES = 30_000
+_CACHED_COLUMNS = 4_000  # whose coefficients fit the first cache
 # What a thread keeps for each row of its problem, and what all may keep if X itself is smaller.
 _BYTES_PER_ROW, _SPARE_BYTES = 72, 2**26
 
@@ -51,33 +52,58 @@ def _columns(X: Array, order: Array, bias: float) -> tuple[Any, ...]:
     return *map(np.append, (values, indices, starts), tails), rows
 
 
+def _by_frequency(X: Array) -> tuple[Array, tuple[Any, ...]]:
+    """The columns that a sparse X uses, the most common first, and its rows with those numbered so.
+
+    Common words then share cache lines, and a hashed matrix's empty columns cost nothing.
+    """
+    values, columns, starts = compressed(X, np.float64)
+    counts = np.bincount(columns, minlength=X.shape[1])
+    if len(counts) > X.shape[1]:
+        raise ValueError("a sparse index is out of range")
+    used = np.flatnonzero(counts)
+    used = used[(255 - np.minimum(counts[used], 255)).astype(np.uint8).argsort(kind="stable")]
+    numbers = np.empty(X.shape[1], np.int32)
+    numbers[used] = np.arange(len(used))
+    return used, (values, numbers.take(columns), starts, len(used))
+
+
+def _solve_l2(
+    X: Array, rows: tuple[Any, ...], data: tuple[Any, ...], margins: Margins, out: tuple[Array, Array]
+) -> bool:
+    loss = packed(margins.costs), _MARGIN_LOSSES.index(margins.loss), margins.epsilon
+    problem, threads = (*rows, *data, *loss, margins.tolerance, margins.most_steps), thread_budget()
+    if len(margins.costs) > 1:
+        threads = min(threads, max(2, max(8 * X.size, _SPARE_BYTES) // (_BYTES_PER_ROW * X.shape[0])))
+    if margins.method == "trust_region":
+        return kernels().trust_region(*problem, *out, threads)
+    return kernels().dual_descent(
+        *problem, margins.seed, bool(X.size >= _SIDE_BY_SIDE_ENTRIES), *out, threads
+    )
+
+
 def solve_margins(
     X: Array, targets: Array, weights: Array, order: Array, margins: Margins
 ) -> tuple[Array, Array]:
-    coefficients = np.empty((len(margins.costs), X.shape[1] + (margins.bias != 0)))
-    steps = np.empty(len(coefficients), np.int32)
-    loss, limits = (
-        (packed(margins.costs), _MARGIN_LOSSES.index(margins.loss)),
-        (margins.tolerance, margins.most_steps),
-    )
-    threads = min(thread_budget(), max(2, max(8 * X.size, _SPARE_BYTES) // (_BYTES_PER_ROW * X.shape[0])))
+    problems, extra = len(margins.costs), int(margins.bias != 0)
     with checking_indices():
+        renumbers = (
+            margins.method != "l1" and sparse.issparse(X) and min(X.shape[1], X.nnz) >= _CACHED_COLUMNS
+        )
+        used, rows = _by_frequency(X) if renumbers else (np.arange(X.shape[1]), _rows(X))
+        found, steps = out = np.empty((problems, len(used) + extra)), np.empty(problems, np.int32)
         if margins.method == "l1":
-            data = *_columns(X, order, margins.bias), targets[order], weights[order]
-            is_finite = kernels().l1_descent(*data, *loss, *limits, margins.seed, coefficients, steps)
+            data = *_columns(X, order, margins.bias), targets[order], weights[order], packed(margins.costs)
+            rules = _MARGIN_LOSSES.index(margins.loss), margins.tolerance, margins.most_steps, margins.seed
+            is_finite = kernels().l1_descent(*data, *rules, *out)
         else:
-            data = *_rows(X), packed(order, np.int32), margins.bias, packed(targets), packed(weights)
-            problem = *data, *loss, margins.epsilon, *limits
-            if margins.method == "dual":
-                draws = margins.seed, bool(X.size >= _SIDE_BY_SIDE_ENTRIES)
-                is_finite = kernels().dual_descent(*problem, *draws, coefficients, steps, threads)
-            else:
-                is_finite = kernels().trust_region(
-                    *problem, coefficients, steps, threads if len(steps) > 1 else thread_budget()
-                )
+            data = packed(order, np.int32), margins.bias, packed(targets), packed(weights)
+            is_finite = _solve_l2(X, rows, data, margins, out)
     if not is_finite:
         raise NotFinite
-    return coefficients, steps
+    coefficients = np.zeros((X.shape[1] + extra, problems))
+    coefficients[np.append(used, np.full(extra, -1))] = found.T
+    return coefficients.T, steps
 
 
 def sgd(

@@ -12,7 +12,7 @@ from sklearnex_uxl.operations.topics import Evidence, Inference
 
 def _by_word(X: Array, by_topic: Array) -> Array:
     """Copied so that a word's topics lie together, if X reads each word about once or more."""
-    return packed(by_topic.T) if X.shape[1] <= X.nnz else np.require(by_topic.T, np.float64, "AE")
+    return packed(by_topic.T) if X.shape[1] <= X.nnz else np.require(by_topic.T, np.float64, ("A", "E"))
 
 
 def document_topics(
@@ -43,15 +43,21 @@ def word_bound(X: Array, document_logs: Array, topic_logs: Array) -> float:
         )
 
 
-def factor_numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
-    out = np.empty(W.shape, X.dtype)
+def _pass_over(X: Array, W: Array, F: Array, floor: float, out: Array) -> float:
     rest = packed(W, X.dtype), packed(F, X.dtype), floor, out, thread_budget()
-    if issparse(X):
-        with checking_indices():
-            kernels().sparse_numerators(*compressed(X, X.dtype), *rest)
-    else:
-        kernels().dense_numerators(np.require(X, None, "AE"), *rest)
+    if not issparse(X):
+        return kernels().dense_numerators(np.require(X, None, ("A", "E")), *rest)
+    with checking_indices():
+        return kernels().sparse_numerators(*compressed(X, X.dtype), *rest)
+
+
+def factor_numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
+    _pass_over(X, W, F, floor, out := np.empty(W.shape, X.dtype))
     return out
+
+
+def log_ratios(X: Array, W: Array, F: Array, floor: float) -> float:
+    return _pass_over(X, W, F, floor, np.empty((0, W.shape[1]), X.dtype))
 
 
 def sweep_factor(W: Array, numerators: Array, gram: Array, l1: float, order: Array) -> float:
@@ -69,5 +75,13 @@ def scale_factor(
 
 KERNELS = {
     each.__name__: Kernel(each)
-    for each in (document_topics, update_topics, word_bound, factor_numerators, sweep_factor, scale_factor)
+    for each in (
+        document_topics,
+        update_topics,
+        word_bound,
+        factor_numerators,
+        log_ratios,
+        sweep_factor,
+        scale_factor,
+    )
 }

@@ -119,7 +119,7 @@ class DaskInput(HostInput):
     @uncounted
     def fallback(self, call: Call, retry: Attempt) -> Any:
         collections, refusal = self._collections(call), call.refusal
-        if self._gathered is None and call.override.mutates and memory.spare():
+        if self._gathered is None and _may_gather(call) and memory.spare():
             self._gathered = gather.gathered(collections, memory.spare())
         if self._gathered is not None:
             whole = dict(zip(map(id, collections), self._gathered, strict=True))
@@ -155,7 +155,7 @@ class DaskInput(HostInput):
         way = "it is distributed"
         if call.refusal is not None:
             call.refusal = Declined(way := f"it cannot be distributed, and would raise: {call.refusal}")
-        if not call.override.mutates:
+        if not _may_gather(call):
             return None, None
         most = memory.spare() if call.refusal else self._small(call, call.route.task)
         if most and (size := gather.known_size(self._collections(call))) <= most:
@@ -166,6 +166,10 @@ class DaskInput(HostInput):
                 f"it is gathered if reading shows it to be under {most >> 20} MB, and otherwise {way}",
             )
         return None, None
+
+
+def _may_gather(call: Call) -> bool:
+    return call.override.mutates or call.override.needs_all_rows
 
 
 def _plain_names(call: Call, X: Any) -> list[str]:

@@ -124,6 +124,13 @@ _SEAMS = {
 }
 
 OVERRIDES = tuple(
-    Override(LatentDirichletAllocation, method, _check, seams=seams, accepts=MATRICES)
+    Override(
+        LatentDirichletAllocation,
+        method,
+        _check,
+        seams=seams,
+        accepts=MATRICES,
+        needs_all_rows=_BOUND in seams,
+    )
     for method, seams in _SEAMS.items()
 )

@@ -6,25 +6,32 @@ An update of H is one of H' for X', so both factors are kept with a row for each
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.decomposition import NMF
+from sklearn.utils import check_random_state
+from sklearn.utils.extmath import row_norms
 
 from sklearnex_uxl.data.spec import MATRICES, shape_of, task
-from sklearnex_uxl.dispatch.call import current_call
+from sklearnex_uxl.dispatch.call import current_call, objection
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.dispatch.threads import blas_at_most
+from sklearnex_uxl.estimators.decomposition.sparse_sketch import Sketch
 from sklearnex_uxl.estimators.sparsity import compacted
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.moments import moments
-from sklearnex_uxl.operations.topics import factor_numerators, scale_factor, sweep_factor
+from sklearnex_uxl.operations.topics import factor_numerators, log_ratios, scale_factor, sweep_factor
 from sklearnex_uxl.stock import topics as stock
 
 _FLOOR = float(stock.NMF_FLOOR)
 # Up to this share of values other than zero, dense X is quicker as a sparse matrix.
 _SPARSE_SHARE = 0.1
+# Rounding turns the vectors of squared singular values that are closer than this, beside the largest.
+_LEAST_GAP = 1e-6
+_LEAST_ERROR = 1e-5  # beside the terms whose difference it is
 
 
 def _check(model: Any, X: Any, y: Any = None, **factors: Any) -> Task:
@@ -34,7 +41,27 @@ def _check(model: Any, X: Any, y: Any = None, **factors: Any) -> Task:
     return task("factor_numerators", X, components=components)
 
 
-def _numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
+def _start_svd(svd: Callable[..., Any], X: Array, count: int, **settings: Any) -> tuple[Array, Array, Array]:
+    """For the nndsvd starts, which do not depend on the vectors' signs."""
+    if (
+        issparse(X)
+        and X.dtype == np.float64
+        and settings["n_iter"] == "auto"
+        and not objection("nmf_start", X)
+    ):
+        source = settings["random_state"] = check_random_state(settings["random_state"])
+        before = source.get_state(legacy=False)
+        with suppress(Declined):
+            sketch = Sketch(
+                X, int(count), settings["n_oversamples"], stock.power_steps(count, X.shape), source
+            )
+            if sketch.least_gap > _LEAST_GAP:
+                return sketch.vectors(0), sketch.values, np.asfortranarray(sketch.vectors(1)).T
+        source.set_state(before)
+    return svd(X, count, **settings)
+
+
+def _as_kernels_read(X: Array, W: Array, F: Array) -> Array:
     """A call has one X, which comes as it is and transposed."""
     call = current_call()
     if not (W.flags.carray and X.dtype == W.dtype == F.dtype):
@@ -42,20 +69,29 @@ def _numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
     if "forms" not in call.state:
         # BLAS's threads would spin on the cores that the updates need.
         call.cleanup.enter_context(blas_at_most(1))
-    forms, key = call.state.setdefault("forms", {}), X.format if issparse(X) else X.strides
+    forms, key = call.state.setdefault("forms", {}), (X.shape, X.format if issparse(X) else X.strides)
     if key not in forms:
         forms[key] = X.tocsr() if issparse(X) else compacted(X, _SPARSE_SHARE)
+    return forms[key]
+
+
+def _numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
+    call, X = current_call(), _as_kernels_read(X, W, F)
     if floor or call.override.mutates:
-        return factor_numerators(forms[key], W, F, floor)
+        return factor_numerators(X, W, F, floor)
     if "numerators" not in call.state:  # a transform's never change
-        call.state["numerators"] = factor_numerators(forms[key], W, F, floor)
+        call.state["numerators"] = factor_numerators(X, W, F, floor)
     return call.state["numerators"]
+
+
+def _squares(F: Array) -> Array:
+    return moments(F, None, None, centre=False, in_double=False).scatter
 
 
 def _gram(F: Array) -> Array:
     call = current_call()
     if call.override.mutates or "gram" not in call.state:
-        call.state["gram"] = moments(F, None, None, centre=False, in_double=False).scatter
+        call.state["gram"] = _squares(F)
     return call.state["gram"]
 
 
@@ -111,6 +147,23 @@ def _scale_h(
     return H
 
 
+def _error(divergence: Callable[..., Any], X: Array, W: Array, H: Array, beta: Any, square_root: bool) -> Any:
+    """The one by which the multiplicative solver stops. Where the terms cancel, stock's is more exact."""
+    state = current_call().state
+    if state.get("is_solving") and square_root and X.dtype == np.float64:
+        if beta == 2:
+            if "squares" not in state:
+                state["squares"] = row_norms(X, squared=True).sum()
+            size = state["squares"] + (_squares(W) * _gram(H.T)).sum()
+            twice = size - 2 * np.vdot(W, _numerators(X, W, H.T, 0.0))
+        else:
+            size = _sums(W) @ _sums(H.T)
+            twice = 2 * (size + log_ratios(_as_kernels_read(X, W, H), W, H.T, _FLOOR))
+        if twice > _LEAST_ERROR * size:
+            return np.sqrt(twice)
+    return divergence(X, W, H, beta, square_root)
+
+
 def _multiplicative_fit(
     fit: Callable[..., Any], X: Array, W: Array, H: Array, *, beta_loss: Any, update_H: bool, **settings: Any
 ) -> Any:
@@ -118,9 +171,11 @@ def _multiplicative_fit(
         raise Declined("under this loss, stock needs CSR with no stored zeros")
     if not (W.flags.writeable and (H.flags.writeable or not update_H)):
         raise Declined("a factor is read-only, not contiguous, or of another dtype than X")
+    current_call().state["is_solving"] = True
     found = fit(
         X, np.ascontiguousarray(W), np.asfortranarray(H), beta_loss=beta_loss, update_H=update_H, **settings
     )
+    current_call().state["is_solving"] = False
     W[...] = found[0]  # stock works in place
     if update_H:
         H[...] = found[1]
@@ -128,7 +183,9 @@ def _multiplicative_fit(
 
 
 _SEAMS = (
+    Seam(stock.RANDOMIZED_SVD, _start_svd, wraps=True),
     Seam(stock.SWEEP, _sweep),
+    Seam(stock.DIVERGENCE, _error, wraps=True),
     Seam(stock.MULTIPLICATIVE_FIT, _multiplicative_fit, wraps=True),
     Seam(stock.SCALE_W, _scale_w),
     Seam(stock.SCALE_H, _scale_h),
@@ -136,8 +193,6 @@ _SEAMS = (
 
 OVERRIDES = (
     Override(NMF, "fit", _check, accepts=MATRICES),  # stock's calls `fit_transform`
-    *(
-        Override(NMF, method, _check, seams=_SEAMS, accepts=MATRICES)
-        for method in ("fit_transform", "transform")
-    ),
+    Override(NMF, "fit_transform", _check, seams=_SEAMS, accepts=MATRICES),
+    Override(NMF, "transform", _check, seams=_SEAMS, accepts=MATRICES, needs_all_rows=True),
 )

@@ -1,7 +1,6 @@
 """TruncatedSVD's randomized solver. From stock's random numbers it reaches stock's subspace.
 
-Dense data is replaced by the root of its scatter. Sparse data is met only through products with X'X,
-or XX' if that is smaller, so that no long matrix is ever factorised.
+Dense data is replaced by the root of its scatter.
 """
 
 from __future__ import annotations
@@ -9,8 +8,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg import lapack
 from scipy.sparse import issparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.utils import check_array
@@ -22,15 +19,11 @@ from sklearnex_uxl.data.spec import MATRICES, shape_of, task
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.estimators.decomposition.signs import component_signs
+from sklearnex_uxl.estimators.decomposition.sparse_sketch import Sketch
 from sklearnex_uxl.estimators.factors import factor
-from sklearnex_uxl.estimators.roots import cholesky
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
-from sklearnex_uxl.operations.moments import column_moments, moments, project
-from sklearnex_uxl.operations.sparse_products import sparse_gram_product, sparse_product
-
-# Products with X'X keep about seven digits while the sketch's squared singular values span no more.
-_WIDEST_SPAN = 1e9
-_NULL = 1e-14  # of the largest of them, below which one is the rounding of zero
+from sklearnex_uxl.operations.moments import column_moments, project
+from sklearnex_uxl.operations.sparse_products import sparse_product
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
@@ -73,49 +66,10 @@ def _dense_svd(model: Any, X: Array) -> tuple[Array, Array, float]:
     return values, directions, found.scatter.trace() / len(X)
 
 
-def _squares(matrix: Array) -> Array:
-    return moments(matrix, None, None, centre=False, in_double=True).scatter
-
-
-def _orthonormal(matrix: Array) -> Array:
-    """A basis of the columns' span: by a Cholesky factor, or where that would lose the span, by QR."""
-    squares = _squares(matrix)
-    norms = np.sqrt(squares.diagonal())
-    triangle, condition = cholesky(squares / norms / norms[:, None]) if norms.all() else (squares, 0.0)
-    if condition < 1e-12:
-        return linalg.qr(matrix, mode="economic", check_finite=False)[0]
-    return project(matrix, None, lapack.dtrtri(triangle)[0].T / norms, None)
-
-
-def _whitener(basis: Array, image: Array, fewest: int) -> Array:
-    """W such that ``M @ basis @ W`` is an orthonormal basis, given the `image` ``M.T @ M @ basis``."""
-    with np.errstate(all="ignore"), inputs.validating():  # NaN in X shows here first
-        values, vectors = linalg.eigh(basis.T @ image, driver="evd")
-    kept = values > _NULL * values[-1]
-    if np.count_nonzero(kept) < fewest or not values[kept][0] > values[-1] / _WIDEST_SPAN:
-        raise Declined("X has a lower rank than n_components, or singular values too far apart")
-    return vectors[:, kept] / np.sqrt(values[kept])
-
-
 def _sparse_svd(model: Any, X: Array) -> tuple[Array, Array, float]:
-    wide = X.shape[0] < X.shape[1]
-    M = X.T if wide else X
-    shape = M.shape[1], model.n_components + model.n_oversamples
-    image = inputs.random_source(model.random_state).normal(size=shape)
-    for step in range(int(model.n_iter) + 1):
-        basis = _orthonormal(image)
-        image = sparse_gram_product(M, basis)
-        if step in (0, model.n_iter):
-            whitener = _whitener(basis, image, model.n_components)
-    # M is close to Q Q'M for Q = M @ basis @ whitener, and the transpose of Q'M is image @ whitener.
-    image = project(image, None, whitener.T, None)
-    squares, vectors = linalg.eigh(_squares(image), driver="evd", check_finite=False)
-    values, vectors = np.sqrt(squares[::-1][: model.n_components]), vectors[:, ::-1][:, : model.n_components]
-    if wide:
-        directions = sparse_product(M, project(basis, None, (whitener @ vectors).T, None))
-    else:
-        directions = project(image, None, (vectors / values).T, None)
-    return values, directions.T, float(mean_variance_axis(X, axis=0)[1].sum())
+    counts = int(model.n_components), int(model.n_oversamples), int(model.n_iter)
+    sketch = Sketch(X, *counts, inputs.random_source(model.random_state))
+    return sketch.values, sketch.vectors(1).T, float(mean_variance_axis(X, axis=0)[1].sum())
 
 
 def _scores(X: Array, components: Array) -> Array:

@@ -6,7 +6,9 @@ and the last step makes strings of those that are left.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,15 +37,14 @@ class _Pending:
         vocabulary.update(zip(term_strings(self.terms, self.numbers), columns, strict=True))
 
 
-def _pending(vocabulary: dict[str, Any]) -> _Pending:
-    if (found := current_call().state.get(f"terms {id(vocabulary)}")) is None:
-        raise Declined("the vocabulary was not counted here")
-    return found
+def _for_own_model(
+    replacement: Callable[..., Any], step: Callable[..., Any], model: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """The code that yields the documents may use another vectoriser, of a class that is not patched."""
+    return (replacement if model is current_call().estimator else step)(model, *args, **kwargs)
 
 
 def _count(model: Any, raw_documents: Any, fixed_vocab: bool) -> tuple[dict[str, Any], Any]:
-    if model is not current_call().estimator:
-        raise Declined("another vectoriser is at work inside the call")
     vocabulary = model.vocabulary_ if fixed_vocab else {}
     if fixed_vocab and not (type(vocabulary) is dict and vocabulary):
         raise Declined("vocabulary_ is not a plain dictionary")
@@ -52,12 +53,12 @@ def _count(model: Any, raw_documents: Any, fixed_vocab: bool) -> tuple[dict[str,
         return vocabulary, analysis.matrix(counts, len(vocabulary), model.dtype)
     if not len(numbers := np.arange(len(terms.starts) - 1)):
         raise ValueError(stock.NO_TERMS)
-    current_call().state[f"terms {id(vocabulary)}"] = _Pending(terms, numbers, numbers)
+    current_call().state["terms"] = _Pending(terms, numbers, numbers)
     return vocabulary, analysis.matrix(counts, len(numbers), model.dtype)
 
 
 def _sort(model: Any, X: Any, vocabulary: dict[str, Any]) -> Any:
-    pending = _pending(vocabulary)
+    pending = current_call().state["terms"]
     pending.columns = rank_terms(pending.terms, pending.numbers)
     X.indices = pending.columns.astype(X.indices.dtype).take(X.indices)
     if model.max_features is None:
@@ -66,7 +67,7 @@ def _sort(model: Any, X: Any, vocabulary: dict[str, Any]) -> Any:
 
 
 def _limit(model: Any, X: Any, vocabulary: dict[str, Any], high: float, low: float, limit: int | None) -> Any:
-    pending, frequencies = _pending(vocabulary), np.bincount(X.indices, minlength=X.shape[1])
+    pending, frequencies = current_call().state["terms"], np.bincount(X.indices, minlength=X.shape[1])
     kept = np.flatnonzero((frequencies >= low) & (frequencies <= high))
     if limit is not None and len(kept) > limit:
         # NumPy's unstable sort settles ties, so it must be given what stock gives it.
@@ -105,10 +106,13 @@ def _hash(model: Any, X: Any) -> Any:
 
 
 def _counting(subject: type, method: str) -> Override:
-    steps = {stock.COUNT: _count} | (
+    steps: dict[str, Any] = {stock.COUNT: _count} | (
         {} if method == "transform" else {stock.SORT: _sort, stock.LIMIT: _limit}
     )
-    seams = tuple(Seam(f"{stock.MODULE}:{subject.__name__}.{name}", step) for name, step in steps.items())
+    seams = tuple(
+        Seam(f"{stock.MODULE}:{subject.__name__}.{name}", partial(_for_own_model, step), wraps=True)
+        for name, step in steps.items()
+    )
     return Override(subject, method, analysis.check, seams=seams, accepts=ANY_KIND, auxiliary=True)
 
 

@@ -139,7 +139,7 @@ def _minimize(function: Callable[..., Any], start: Array, **settings: Any) -> An
 def _path(path: Callable[..., Any], X: Array, *args: Any, **kwargs: Any) -> Any:
     call = current_call()
     is_ours = kwargs.get("solver") == "lbfgs" and not kwargs.get("verbose") and not call.data.is_stand_in
-    if is_ours and call.route.first.backend == NATIVE:
+    if is_ours and call.route.first and call.route.first.backend == NATIVE:
         path = stock.with_minimiser(path, _minimize) or path
     return path(X, *args, **kwargs)
 

@@ -22,6 +22,7 @@ from sklearnex_uxl.estimators.linear_model.ridge_solvers import by_svd, solve_pe
 from sklearnex_uxl.estimators.roots import Root, clear_singular_values, require_room_for_scatter, row_space
 from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, NotFinite, Task
+from sklearnex_uxl.operations.logistic import best_classes
 from sklearnex_uxl.operations.moments import Moments, project
 from sklearnex_uxl.stock import least_squares as stock
 
@@ -210,6 +211,13 @@ def class_scores(model: Any, X: Any) -> Array:
     """A linear classifier's ``decision_function``."""
     scores = linear_map(model, X)
     return scores[:, 0] if scores.shape[1:] == (1,) else scores
+
+
+def class_labels(model: Any, X: Any) -> Array:
+    scores = class_scores(model, X)
+    return np.take(
+        model.classes_, (scores > 0).astype(np.intp) if scores.ndim == 1 else best_classes(scores), axis=0
+    )
 
 
 OVERRIDES = (

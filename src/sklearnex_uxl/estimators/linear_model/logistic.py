@@ -18,6 +18,7 @@ from sklearnex_uxl.estimators import inputs, liblinear
 from sklearnex_uxl.estimators.linear_model import lbfgs, saga
 from sklearnex_uxl.estimators.linear_model.least_squares import (
     check_linear_map,
+    class_labels,
     class_scores,
     linear_map,
     linear_query,
@@ -25,7 +26,7 @@ from sklearnex_uxl.estimators.linear_model.least_squares import (
 from sklearnex_uxl.estimators.linear_model.logistic_in_chunks import fit_in_chunks
 from sklearnex_uxl.estimators.linear_model.logistic_objective import Objective
 from sklearnex_uxl.operations.contract import Array, Declined, Task
-from sklearnex_uxl.operations.logistic import best_classes, class_probabilities
+from sklearnex_uxl.operations.logistic import class_probabilities
 from sklearnex_uxl.operations.stand_in import NeedsHost, StandIn
 from sklearnex_uxl.stock import logistic as stock
 
@@ -101,13 +102,6 @@ def _gradient_hessian_product(
     return ours.gradient_hessian_product(coef, l2_reg_strength)
 
 
-def _predict(model: Any, X: Any) -> Array:
-    scores = class_scores(model, X)
-    return np.take(
-        model.classes_, (scores > 0).astype(np.intp) if scores.ndim == 1 else best_classes(scores), axis=0
-    )
-
-
 def _check_probabilities(model: Any, X: Any) -> Task:
     found = check_linear_map(model, X)
     classes = model.classes_.shape[0]
@@ -144,7 +138,7 @@ OVERRIDES = (
         for subject in (LogisticRegression, LogisticRegressionCV)
         for override in (
             linear_query(subject, "decision_function", class_scores),
-            linear_query(subject, "predict", _predict, "score"),
+            linear_query(subject, "predict", class_labels, "score"),
             linear_query(
                 subject, "predict_proba", _probabilities, "predict_log_proba", check=_check_probabilities
             ),

@@ -14,6 +14,12 @@ from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.estimators.linear_model import datasets
+from sklearnex_uxl.estimators.linear_model.least_squares import (
+    class_labels,
+    class_scores,
+    linear_map,
+    linear_query,
+)
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.solvers import Sgd, SgdModels, sgd
 from sklearnex_uxl.stock import sgd as stock
@@ -71,70 +77,63 @@ def _require_fitting(X: Array, shape: tuple[int, ...], *coefficients: Array | No
         raise BadInput("a sparse index is out of range")
 
 
+def _intercepts(plain: Any, averaged: Any, axes: int) -> Array:
+    both = np.c_[plain, np.zeros_like(plain) if averaged is None else averaged]
+    if both.dtype.kind not in "fi" or np.ndim(plain) != axes or both.shape[1] != 2:
+        raise BadInput("the intercepts are not real numbers")
+    return both.astype(float)
+
+
+def _train(X: Array, *problem: Any) -> Array:
+    """Early stopping scores a copy of the estimator, which must round as in stock."""
+    with current_call().suspending_patches():
+        return sgd(X, *problem)
+
+
 def _descend(*arguments: Any) -> tuple[Any, ...]:
     model, given = current_call().estimator, stock.descent_of(arguments)
     X, targets, weights, _ = datasets.contents(given.dataset)
     _require_fitting(X, X.shape[1:], given.coefficients, given.averages)
     with inputs.editable():
         settings = _settings(model, X, given.most_epochs)
-        intercepts = np.array([[float(given.intercept), float(given.average_intercept)]])
-    models = SgdModels(
-        np.array([[given.negative_weight, given.positive_weight]]),
-        np.array([given.seed]),
-        given.coefficients[None],
-        None if given.averages is None else given.averages[None],
-        intercepts,
-    )
-    (epochs,) = sgd(
-        X,
-        targets,
-        weights,
-        given.held_out,
-        lambda _, intercept: given.score(given.coefficients, intercept),
-        models,
-        settings,
-    ).tolist()
-    if epochs < 0:
+        intercepts = _intercepts(given.intercept, given.average_intercept, 0)
+    class_weights = np.array([[given.negative_weight, given.positive_weight]])
+    averages = None if given.averages is None else given.averages[None]
+    models = SgdModels(class_weights, np.array([given.seed]), given.coefficients[None], averages, intercepts)
+
+    def score(_: int, intercept: float) -> float:
+        return given.score(given.coefficients, intercept)
+
+    if (epochs := _train(X, targets, weights, given.held_out, score, models, settings).item()) < 0:
         raise overflow_error(-epochs)
     intercept, average_intercept = intercepts[0].tolist()
     return given.coefficients, intercept, given.averages, average_intercept, epochs
 
 
+def _labels(classes: Array, y: Array) -> Array:
+    order = classes.argsort()
+    labels = order[classes.searchsorted(y, sorter=order)]
+    if not (classes[labels] == y).all():
+        raise BadInput("a label is not among the classes")
+    return labels
+
+
 def _descend_by_class(model: Any, X: Array, y: Array, *rest: Any) -> None:
-    sample_weight, max_iter = rest[-2:]
+    weights, most_epochs = rest[-2:]
     with inputs.editable():
         coefficients, plain, averages, averaged = stock.class_models(model)
-        classes, settings = len(model.classes_), _settings(model, X, max_iter)
+        classes, settings = len(model.classes_), _settings(model, X, most_epochs)
         _require_fitting(X, (classes, X.shape[1]), coefficients, averages)
-        if (
-            coefficients is None
-            or (model.average and averages is None)
-            or not model.intercept_.flags.writeable
-        ):
+        is_missing = coefficients is None or (model.average and averages is None)
+        if is_missing or not model.intercept_.flags.writeable:
             raise BadInput("the coefficients do not suit X")
-        intercepts = (
-            np.c_[plain, np.zeros(classes) if averaged is None else averaged]
-            .astype(float)
-            .reshape(classes, 2)
-        )
-        order = model.classes_.argsort()
-        labels = order[model.classes_.searchsorted(y, sorter=order)]
-        if not (model.classes_[labels] == y).all():
-            raise BadInput("a label is not among the classes")
-    held_out = stock.validation_rows(model, y, sample_weight)
+        intercepts, labels = _intercepts(plain, averaged, 1).reshape(classes, 2), _labels(model.classes_, y)
+    held_out = stock.validation_rows(model, y, weights)
     seeds = stock.class_seeds(check_random_state(model.random_state), classes)
-    score = stock.class_scorer(model, held_out, X, labels, sample_weight)
+    score = stock.class_scorer(model, coefficients, held_out, X, labels, weights)
     class_weights = np.c_[np.ones(classes), stock.class_weights(model)]
     models = SgdModels(class_weights, np.array(seeds), coefficients, averages, intercepts)
-    epochs = sgd(
-        X,
-        labels,
-        sample_weight,
-        held_out,
-        lambda k, intercept: score(k, coefficients[k], intercept),
-        models,
-        settings,
-    )
+    epochs = _train(X, labels, weights, held_out, score, models, settings)
     if averaged is not None:
         averaged[epochs > 0] = intercepts[epochs > 0, 1]
     if epochs.min() < 0:
@@ -142,11 +141,20 @@ def _descend_by_class(model: Any, X: Array, y: Array, *rest: Any) -> None:
     stock.finish_classes(model, intercepts[:, 0], int(epochs.max()), X.shape[0])
 
 
+def _predict_values(model: Any, X: Any) -> Array:
+    return linear_map(model, X).reshape(-1)
+
+
 _SEAMS = (datasets.SEAM, *(Seam(target, _descend) for target in stock.DESCENTS))
 _CLASS_SEAMS = (*_SEAMS, Seam(stock.ONE_VS_REST, _descend_by_class))
 
-OVERRIDES = tuple(
-    Override(subject, method, _check, seams=seams, accepts=MATRICES)
-    for subject, seams in ((SGDClassifier, _CLASS_SEAMS), (SGDRegressor, _SEAMS))
-    for method in ("fit", "partial_fit")
+OVERRIDES = (
+    *(
+        Override(subject, method, _check, seams=seams, accepts=MATRICES)
+        for subject, seams in ((SGDClassifier, _CLASS_SEAMS), (SGDRegressor, _SEAMS))
+        for method in ("fit", "partial_fit")
+    ),
+    linear_query(SGDClassifier, "decision_function", class_scores, "predict_proba", "predict_log_proba"),
+    linear_query(SGDClassifier, "predict", class_labels, "score"),
+    linear_query(SGDRegressor, "predict", _predict_values, "score"),
 )
