@@ -157,8 +157,10 @@ class Descent {
   template <class Keep>
   UXL_INLINE void sweep(Keep keep) {
     const Rows<double> columns = columns_;
+    const bool are_long = columns.entries > 16 * columns.rows;
     const auto fetch = [&](Index j, bool is_near) {
-      if (is_near) return columns[j].prefetch();
+      if (is_near && are_long) return columns[j].prefetch();
+      if (is_near) return __builtin_prefetch(columns[j].values), __builtin_prefetch(columns[j].columns);
       __builtin_prefetch(w_ + j);
       if (columns.starts) __builtin_prefetch(columns.starts + j);
     };

@@ -1,6 +1,9 @@
 // The trust region Newton method of Lin, Weng and Keerthi (2008), for smooth L2-penalised losses. The value
 // with its gradient, and a Hessian product, each read X once. The parts of the rows that add up apart depend
 // on the data alone, so the result does not depend on the threads.
+#include <ranges>
+#include <span>
+
 #include "runtime/elementary.hpp"
 #include "solvers/margins.hpp"
 
@@ -26,6 +29,55 @@ UXL_INLINE double quick_dot(const Row<double> row, const double* w) {
   return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
 }
 
+// The rows that take part. Sparse ones are copied in order of their length, so that the ends of the loops
+// are foreseen, and memory is read in order.
+struct Packed {
+  Packed(Team& team, const Rows<double>& given, const In<int32_t>& chosen)
+      : X(given), order(chosen.data(), chosen.data() + chosen.size()) {
+    if (!X.starts) {
+      std::sort(order.begin(), order.end());
+      return;
+    }
+    constexpr Index kLongest = 1023;
+    std::vector<Index> places(kLongest + 1);
+    const auto length = [&](int32_t row) { return std::min(given[row].size, kLongest); };
+    for (int32_t row : order) ++places[length(row)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), Index(0));
+    for (int32_t row : std::span(chosen.data(), chosen.size())) order[places[length(row)]++] = row;
+    for (int32_t row : order) {
+      require(starts.back() + given[row].size <= given.entries, "a row is listed twice");
+      starts.push_back(starts.back() + given[row].size);
+    }
+    values.reserve(starts.back() + 1), columns.reserve(starts.back() + 1);
+    team.for_ranges(order.size(), 1024, [&](Index begin, Index end, int) {
+      for (Index i = begin; i < end; ++i) {
+        const Row<double> row = given[order[i]];
+        given[order[std::min(i + 4, end - 1)]].prefetch();
+        std::copy_n(row.values, row.size, &values[starts[i]]),
+            std::copy_n(row.columns, row.size, &columns[starts[i]]);
+      }
+    });
+    X.values = values.data(), X.columns = columns.data(), X.starts = starts.data();
+  }
+
+  // Where the row `order[i]` is in X.
+  int32_t place(Index i) const { return X.starts ? i : order[i]; }
+
+  // Where a part of the rows begins. The parts have about as much work.
+  Index edge(Index part, Index parts) const {
+    const auto work = [&](Index i) { return X.starts ? starts[i] + 8 * i : i; };
+    const auto rows = std::views::iota(int32_t(0), int32_t(order.size()));
+    return std::ranges::partition_point(
+               rows, [&](Index i) { return work(i) * parts < work(order.size()) * part; }) -
+           rows.begin();
+  }
+
+  Rows<double> X;
+  std::vector<int32_t> order, starts{0};
+  Buffer<double> values;
+  Buffer<int32_t> columns;
+};
+
 // The rows that have a second derivative at some point, by part.
 struct Curved {
   int32_t row;
@@ -35,34 +87,35 @@ using Curvatures = std::vector<std::vector<Curved>>;
 
 class Objective {
  public:
-  Objective(Team& team, const Rows<double>& X, const std::vector<int32_t>& order, double bias,
-            const Margins& margins, Index problem, Index parts)
+  Objective(Team& team, const Packed& rows, double bias, const Margins& margins, Index problem, Index parts)
       : team_(team),
-        X_(X),
-        order_(order),
+        X_(rows.X),
+        rows_(rows),
         bias_(bias),
         margins_(margins),
         problem_(problem),
-        sums_(parts, Vector(X.cols + 1)) {}
+        sums_(parts, Vector(rows.X.cols + 1)) {}
 
   // Vectors have a last entry for the bias, which stays zero if there is none.
   double evaluate(const Vector& w, Vector& gradient, Curvatures& curvatures) {
-    const Index parts = sums_.size(), count = order_.size();
+    const Index parts = sums_.size();
     Vector losses(parts);
     curvatures.resize(parts);
     accumulate(w, gradient, [&](Index part, double* sums) {
       std::vector<Curved> curved = std::move(curvatures[part]);
       curved.clear();
       Vec<double> loss{};
-      for (Index first = count * part / parts, end = count * (part + 1) / parts; first < end;
+      for (Index first = rows_.edge(part, parts), end = rows_.edge(part + 1, parts); first < end;
            first += kBlockRows) {
         if (first / kBlockRows % 64 == 63) team_.checkpoint();
         const Index rows = std::min(kBlockRows, end - first);
-        const int32_t* const own = &order_[first];
+        int32_t own[kBlockRows];
         double z[kBlockRows] = {}, y[kBlockRows] = {}, c[kBlockRows] = {};
         for (Index r = 0; r < rows; ++r) {
+          const Index row = rows_.order[first + r];
+          own[r] = rows_.place(first + r);
           z[r] = quick_dot(X_[own[r]], w.data()) + w.back() * bias_;
-          y[r] = margins_.target(problem_, own[r]), c[r] = margins_.cost(problem_, own[r]);
+          y[r] = margins_.target(problem_, row), c[r] = margins_.cost(problem_, row);
         }
         for (Index r = 0; r < rows; r += kLanes<double>) loss += differentiate(z + r, load(y + r), c + r);
         for (Index r = 0; r < rows; ++r) {
@@ -81,13 +134,14 @@ class Objective {
       const Rows<double> X = X_;
       const Curved* const curved = curvatures[part].data();
       const double *const d = direction.data(), offset = direction.back() * bias_;
+      const bool has_gaps = margins_.loss != kLogistic;
       double total = 0;
       for (Index i = 0, count = curvatures[part].size(); i < count; i += kTogether) {
         if (i % 2048 == 2044) team_.checkpoint();
         const Index rows = std::min(kTogether, count - i);
         double factors[kTogether];
         for (Index r = 0; r < rows; ++r) {
-          X[curved[std::min(i + r + 2 * kTogether, count - 1)].row].prefetch();
+          if (has_gaps) X[curved[std::min(i + r + 2 * kTogether, count - 1)].row].prefetch();
           total += factors[r] = curved[i + r].curvature * (quick_dot(X[curved[i + r].row], d) + offset);
         }
         for (Index r = 0; r < rows; ++r) add_row(X[curved[i + r].row], factors[r], sums);
@@ -127,7 +181,7 @@ class Objective {
 
   Team& team_;
   const Rows<double>& X_;
-  const std::vector<int32_t>& order_;
+  const Packed& rows_;
   const double bias_;
   const Margins& margins_;
   const Index problem_;
@@ -214,21 +268,14 @@ bool trust_region(In<double> values, In<int32_t> columns, In<int32_t> starts, In
                         most_steps, coefficients, steps);
   require(loss != kHinge && loss != kInsensitive, "the loss must be smooth");
   Team team(threads);
-  // Among sparse rows of like length, the ends of the loops are foreseen.
-  std::vector<int32_t> order(order_array.data(), order_array.data() + order_array.size());
-  constexpr size_t kWindow = 512;
-  for (size_t first = 0; X.starts && first < order.size(); first += kWindow) {
-    uint64_t keys[kWindow];
-    const size_t count = std::min(kWindow, order.size() - first);
-    for (size_t i = 0; i < count; ++i) keys[i] = uint64_t(X[order[first + i]].size) << 32 | order[first + i];
-    std::sort(keys, keys + count);
-    for (size_t i = 0; i < count; ++i) order[first + i] = uint32_t(keys[i]);
-  }
-  const Index affordable =
-      std::bit_floor(size_t(std::clamp<Index>((X.entries + 8 * X.rows) / (2 * cols + 30'000), 1, 32)));
+  const Packed rows(team, X, order_array);
+  const std::vector<int32_t>& order = rows.order;
+  const Index work = X.entries + 8 * X.rows;
+  const Index affordable = std::bit_floor(
+      size_t(std::clamp<Index>(work / (12 * cols + 30'000), 1 + (work > 2 * cols + 60'000), 32)));
   const bool side_by_side = margins.problems > affordable;
   const auto solve = [&](Index p, int) {
-    Objective objective(team, X, order, bias, margins, p, side_by_side ? 1 : affordable);
+    Objective objective(team, rows, bias, margins, p, side_by_side ? 1 : affordable);
     const Index positives =
         std::ranges::count_if(order, [&](Index row) { return margins.target(p, row) > 0; });
     Vector w(cols + 1);

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from numpy import ndarray
+
 from sklearnex_uxl.backends import dask
 from sklearnex_uxl.backends.native.tuning import HOST_TABLE
 from sklearnex_uxl.data.chunks import ChunkedArray
@@ -130,6 +132,20 @@ class Call:
                 yield from routing.candidates(found, device, self.settings.backend)
         yield from routing.candidates(found, device, must_gain=must_gain, is_required=lambda: True)
 
+    def _turns(self, operation: str, X: Any) -> Iterator[routing.Candidate]:
+        """The candidates. A solver asks about the same arrays at each step, so their first is remembered."""
+        if type(X) is not ndarray:
+            yield from self._candidates(operation, X)
+            return
+        known, key = (
+            self.state.setdefault("candidates", {}),
+            (operation, self.device, X.shape, X.strides, X.dtype),
+        )
+        if key not in known:
+            known[key] = next(self._candidates(operation, X))
+        yield known[key]
+        yield from itertools.islice(self._candidates(operation, X), 1, None)
+
     def run(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run an operation on the first kernel that does not decline it."""
         if type(args[0]) is ChunkedArray:
@@ -139,7 +155,7 @@ class Call:
         first = self.route.first if operation == self.main_operation else None
         is_main = first is not None or self.override is None
         if first is None:
-            turns = self._candidates(operation, args[0])
+            turns = self._turns(operation, args[0])
         else:
             turns = itertools.chain([first], itertools.islice(self.route.candidates(), 1, None))
         candidate = next(turns)

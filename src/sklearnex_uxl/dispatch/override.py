@@ -75,6 +75,9 @@ class Override:
     required
         Takes the estimator and X, and says whether stock's rounding would spoil the answer. The call is then
         taken at any size. It runs on tiny calls, so it must be quick, and raise nothing.
+    characters
+        Takes the estimator and its documents, and gives their length if that is quick to tell, or else
+        infinity. It serves the quick exit, and raises nothing.
     run_in_chunks
         Takes the place of `run` on a Dask collection, for a fit that needs another algorithm there.
     base
@@ -100,6 +103,7 @@ class Override:
     data: int = 0
     required: Callable[[Any, Any], bool] | None = None
     run_in_chunks: Callable[..., Any] | None = None
+    characters: Callable[[Any, Any], float] | None = None
     base: type | None = None
     auxiliary: bool = False
     bypassed_transformers: tuple[type, ...] = ()

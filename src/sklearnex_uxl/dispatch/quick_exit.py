@@ -32,15 +32,27 @@ def _floors(override: Override, cls: type, unchecked: bool, target: str) -> tupl
     return tuple(floors) if all(map(any, floors)) else ()
 
 
+@functools.cache
+def _fewest_characters(override: Override) -> float:
+    limits = HOST_TABLE.limits(override.label)
+    return max((limit.need.bound for limit in limits if limit.need.name == "characters"), default=0)
+
+
 def too_small(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
     """It is false wherever a profile, the log or `strict` would want the reason."""
     chosen = settings.current()
-    floors = _floors(override, X.__class__, kwargs.get("check_input") is False, str(chosen.target_offload))
-    if not floors or len(shape := X.shape) != 2:
-        return False
-    for rows, values, stored in floors:
-        if shape[0] >= rows and shape[0] * shape[1] >= values and not (stored and X.nnz < stored):
+    if override.characters is not None:
+        if override.characters(estimator, X) >= _fewest_characters(override):
             return False
+    else:
+        floors = _floors(
+            override, X.__class__, kwargs.get("check_input") is False, str(chosen.target_offload)
+        )
+        if not floors or len(shape := X.shape) != 2:
+            return False
+        for rows, values, stored in floors:
+            if shape[0] >= rows and shape[0] * shape[1] >= values and not (stored and X.nnz < stored):
+                return False
     outer = CURRENT_CALL.get()
     return (
         (outer is None or outer.refusal is not None or override.auxiliary)

@@ -23,7 +23,8 @@ _RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
 _NO_INDICES = np.empty(0, np.int32)
 # With fewer entries, a dual solver keeps to one stream of draws.
 _SIDE_BY_SIDE_ENTRIES = 30_000
-_CACHED_COLUMNS = 4_000  # whose coefficients fit the first cache
+# From so many sparse columns, a method repays sorting them by frequency.
+_WIDE = {"trust_region": 4_000, "dual": 60_000}
 # What a thread keeps for each row of its problem, and what all may keep if X itself is smaller.
 _BYTES_PER_ROW, _SPARE_BYTES = 72, 2**26
 
@@ -87,9 +88,7 @@ def solve_margins(
 ) -> tuple[Array, Array]:
     problems, extra = len(margins.costs), int(margins.bias != 0)
     with checking_indices():
-        renumbers = (
-            margins.method != "l1" and sparse.issparse(X) and min(X.shape[1], X.nnz) >= _CACHED_COLUMNS
-        )
+        renumbers = sparse.issparse(X) and X.nnz and X.shape[1] >= _WIDE.get(margins.method, np.inf)
         used, rows = _by_frequency(X) if renumbers else (np.arange(X.shape[1]), _rows(X))
         found, steps = out = np.empty((problems, len(used) + extra)), np.empty(problems, np.int32)
         if margins.method == "l1":

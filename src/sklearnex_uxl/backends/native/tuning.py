@@ -77,6 +77,8 @@ HOST_TABLE = Table(
         "batch_values": lambda task: task.traits["batch"] * task.columns,
         **{f"columns_per_{name}": _columns_per(name) for name in ("sketch", "products", "trees")},
         "rows_per_tree": lambda task: task.rows / max(task.traits["trees"], 1),
+        "update_work": lambda task: (task.rows + task.columns) * task.traits["components"] ** 2,
+        "short_side_per_component": lambda task: min(task.rows, task.columns) / task.traits["components"],
         "lloyd_work": lambda task: task.rows * (task.columns + 4),
         "row_centre_pairs": lambda task: task.rows * task.traits["clusters"],
         "diagonal_work": _diagonal_work,

@@ -22,13 +22,13 @@ from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators.decomposition.sparse_sketch import Sketch
 from sklearnex_uxl.estimators.sparsity import compacted
 from sklearnex_uxl.operations.contract import Array, Declined, Task
-from sklearnex_uxl.operations.moments import moments
 from sklearnex_uxl.operations.topics import factor_numerators, log_ratios, scale_factor, sweep_factor
 from sklearnex_uxl.stock import topics as stock
 
 _FLOOR = float(stock.NMF_FLOOR)
 # Up to this share of values other than zero, dense X is quicker as a sparse matrix.
 _SPARSE_SHARE = 0.1
+_THREADED_GRAM = 2e7  # products, below which BLAS's one thread is as quick
 # Rounding turns the vectors of squared singular values that are closer than this, beside the largest.
 _LEAST_GAP = 1e-6
 _LEAST_ERROR = 1e-5  # beside the terms whose difference it is
@@ -38,7 +38,9 @@ def _check(model: Any, X: Any, y: Any = None, **factors: Any) -> Task:
     if model.beta_loss not in ("frobenius", "kullback-leibler", 2, 1):
         raise Declined("only the Frobenius and Kullback-Leibler losses are supported")
     components = model.n_components if isinstance(model.n_components, int | np.integer) else shape_of(X)[1]
-    return task("factor_numerators", X, components=components)
+    return task(
+        "factor_numerators", X, components=int(components), frobenius=model.beta_loss in ("frobenius", 2)
+    )
 
 
 def _start_svd(svd: Callable[..., Any], X: Array, count: int, **settings: Any) -> tuple[Array, Array, Array]:
@@ -66,12 +68,11 @@ def _as_kernels_read(X: Array, W: Array, F: Array) -> Array:
     call = current_call()
     if not (W.flags.carray and X.dtype == W.dtype == F.dtype):
         raise Declined("a factor is read-only, not contiguous, or of another dtype than X")
-    if "forms" not in call.state:
-        # BLAS's threads would spin on the cores that the updates need.
-        call.cleanup.enter_context(blas_at_most(1))
     forms, key = call.state.setdefault("forms", {}), (X.shape, X.format if issparse(X) else X.strides)
     if key not in forms:
         forms[key] = X.tocsr() if issparse(X) else compacted(X, _SPARSE_SHARE)
+        # BLAS's threads would spin on the cores that the updates need.
+        call.cleanup.enter_context(blas_at_most(1))
     return forms[key]
 
 
@@ -85,7 +86,9 @@ def _numerators(X: Array, W: Array, F: Array, floor: float) -> Array:
 
 
 def _squares(F: Array) -> Array:
-    return moments(F, None, None, centre=False, in_double=False).scatter
+    if F.size * F.shape[1] < _THREADED_GRAM:
+        return F.T @ F
+    return factor_numerators(F.T, np.empty((F.shape[1],) * 2, F.dtype), F, 0.0)
 
 
 def _gram(F: Array) -> Array:
@@ -151,14 +154,15 @@ def _error(divergence: Callable[..., Any], X: Array, W: Array, H: Array, beta: A
     """The one by which the multiplicative solver stops. Where the terms cancel, stock's is more exact."""
     state = current_call().state
     if state.get("is_solving") and square_root and X.dtype == np.float64:
+        read = _as_kernels_read(X, W, H)
         if beta == 2:
             if "squares" not in state:
-                state["squares"] = row_norms(X, squared=True).sum()
+                state["squares"] = row_norms(read, squared=True).sum()
             size = state["squares"] + (_squares(W) * _gram(H.T)).sum()
             twice = size - 2 * np.vdot(W, _numerators(X, W, H.T, 0.0))
         else:
             size = _sums(W) @ _sums(H.T)
-            twice = 2 * (size + log_ratios(_as_kernels_read(X, W, H), W, H.T, _FLOOR))
+            twice = 2 * (size + log_ratios(read, W, H.T, _FLOOR))
         if twice > _LEAST_ERROR * size:
             return np.sqrt(twice)
     return divergence(X, W, H, beta, square_root)

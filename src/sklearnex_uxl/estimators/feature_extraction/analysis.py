@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from sklearnex_uxl.data.spec import frame_library
 from sklearnex_uxl.operations.contract import Declined, Task
 from sklearnex_uxl.operations.text import Analysis, Counts, Document
 from sklearnex_uxl.stock import text as stock
 from sklearnex_uxl.stock.encoders import csr_type
 
 _RUN = re.compile(r"(?:\(\?u\))?(?:\\b)?((?:\\w)+)(?:\+|\{([1-9][0-9]?),\})(?:\\b)?")
-# Fewer documents than this are measured, for the tuning table.
 _FEW_DOCUMENTS = 32
 
 
@@ -30,6 +30,23 @@ def _shortest_word(pattern: str) -> int | None:
     """If the pattern finds just the runs of at least so many word characters."""
     found = _RUN.fullmatch(pattern)
     return found and len(found[1]) // 2 - 1 + int(found[2] or 1)
+
+
+def characters(model: Any, documents: Any) -> float:
+    """The length of a few documents that are in memory, and otherwise infinity."""
+    kind = type(documents)
+    is_held = (
+        kind is list
+        or kind is tuple
+        or (kind is np.ndarray and documents.ndim)
+        or frame_library(kind, "Series")
+    )
+    if not is_held or len(documents) >= _FEW_DOCUMENTS or getattr(model, "input", None) != "content":
+        return math.inf
+    try:
+        return sum(map(len, documents))
+    except TypeError:
+        return math.inf
 
 
 def check(model: Any, documents: Any, y: Any = None) -> Task:
@@ -46,10 +63,7 @@ def check(model: Any, documents: Any, y: Any = None) -> Task:
         raise Declined("ngram_range is not a range of positive integers")
     if model.analyzer != "word" and not stock.reduces_white_space_as_usual(model):
         raise Declined("the pattern for white space has been replaced")
-    characters: float = math.inf
-    if type(documents) in (list, tuple) and len(documents) < _FEW_DOCUMENTS and model.input == "content":
-        characters = sum(len(each) for each in documents if isinstance(each, str | bytes))
-    return Task("", 0, 0, "", "", {"characters": characters})
+    return Task("", 0, 0, "", "", {"characters": characters(model, documents)})
 
 
 def _texts(model: Any, documents: Any, steps: stock.Steps, decomposes: bool) -> Iterator[str]:

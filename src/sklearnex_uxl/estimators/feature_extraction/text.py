@@ -113,7 +113,15 @@ def _counting(subject: type, method: str) -> Override:
         Seam(f"{stock.MODULE}:{subject.__name__}.{name}", partial(_for_own_model, step), wraps=True)
         for name, step in steps.items()
     )
-    return Override(subject, method, analysis.check, seams=seams, accepts=ANY_KIND, auxiliary=True)
+    return Override(
+        subject,
+        method,
+        analysis.check,
+        seams=seams,
+        characters=analysis.characters if method == "transform" else None,
+        accepts=ANY_KIND,
+        auxiliary=True,
+    )
 
 
 OVERRIDES = (
