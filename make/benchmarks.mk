@@ -1,9 +1,9 @@
 # See docs/speed.md. `bench`, `sweep` and `growth` take a choice, such as ONLY="-k kmeans -k pca".
-.PHONY: bench results sweep growth bench-lightgbm fashion-mnist
+.PHONY: bench results sweep growth bench-lightgbm debian-data
 
 WITH_PEER := $(if $(PEER),--peer .peer/bin/python)
 
-bench: install $(PEER) fashion-mnist
+bench: install $(PEER) debian-data
 	$(BIN)/python -m benchmarks $(if $(PEER),$(WITH_PEER) --onedal) $(ONLY)
 
 results: ONLY := --publish
@@ -12,13 +12,13 @@ results: bench
 sweep: install $(PEER)
 	$(BIN)/python -m benchmarks.sweep $(WITH_PEER) $(ONLY)
 
-growth: install
+growth: install debian-data
 	$(BIN)/python -m benchmarks.growth $(ONLY)
 
 bench-lightgbm: install
 	$(BIN)/python -m pip install -q lightgbm
 	$(BIN)/python -m benchmarks.beside_lightgbm
 
-fashion-mnist:
-	@dpkg -s dataset-fashion-mnist >/dev/null 2>&1 || \
-		{ echo "The benchmarks need the Debian package dataset-fashion-mnist." >&2; exit 1; }
+debian-data:
+	@dpkg -s dataset-fashion-mnist fortunes >/dev/null 2>&1 || \
+		{ echo "The benchmarks need the Debian packages dataset-fashion-mnist and fortunes." >&2; exit 1; }

@@ -35,7 +35,9 @@ BY_NEWTON = {
     "logistic": logistic(solver="liblinear"),
     "squared_insensitive": LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.1, dual=False),
 }
-forms = st.sampled_from(["dense", "csr", "float32", "explicit_zeros", "duplicates", "unsorted"])
+forms = st.sampled_from(
+    ["dense", "full", "full", "csr", "float32", "explicit_zeros", "duplicates", "unsorted"]
+)
 
 
 def classes_of(signal, classes):
@@ -50,7 +52,10 @@ def problem(model, kind, form, seed, rows=150, classes=3):
         else signal
     )
     weights = np.random.default_rng(seed).choice([0, 1, 1, 2.5], rows) if seed % 2 else None
-    X = X.toarray() if form == "dense" else sparse.STORAGES[form](X)
+    if form == "full":
+        X = X.toarray()[:, :41] + np.random.default_rng(seed).normal(size=(rows, min(41, X.shape[1])))
+    else:
+        X = X.toarray() if form == "dense" else sparse.STORAGES[form](X)
     extra = {"class_weight": "balanced"} if is_classifier(model) and seed % 3 == 0 else {}
     model = clone(model).set_params(
         random_state=seed, fit_intercept=seed % 5 > 0, intercept_scaling=1 + seed % 3, **extra

@@ -139,3 +139,12 @@ def test_the_threads_change_nothing():
 def test_a_log_is_stocks():
     with declined("verbose"):
         SGDRegressor(verbose=1, max_iter=1).fit(*data(SGDRegressor()))
+
+
+@pytest.mark.parametrize("loss", ["log_loss", "modified_huber"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_probabilities(loss, classes):
+    X, y = data(model := SGDClassifier(loss, alpha=0.1, random_state=0), "mixed", "dense", classes)
+    expected = model.fit(X, y).predict_proba(X)
+    with on("native"):
+        assert_same(model.predict_proba(X), expected)

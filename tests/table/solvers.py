@@ -5,10 +5,11 @@ from tests.table.entry import Entry
 
 _VALUES, _CLASSES = ("predict", "score"), ("decision_function", "predict", "score")
 
-# On the unscaled integers, conjugate gradients magnify the last bit of a sum. The duals take stock's steps.
+# On the unscaled integers, conjugate gradients magnify the last bit of a sum. The duals do not, and nor
+# does SGD where the loss's slope is flat.
 ENTRIES = [
     Entry(LinearSVC(dual=True, max_iter=4, random_state=0), _CLASSES),
     Entry(LinearSVR(max_iter=4, random_state=0), _VALUES),
-    Entry(SGDClassifier("modified_huber", max_iter=3, tol=None, random_state=0), _CLASSES),
-    Entry(SGDRegressor(loss="huber", max_iter=3, tol=None, random_state=0), _VALUES),
+    Entry(SGDClassifier(max_iter=3, tol=None, random_state=0), _CLASSES),
+    Entry(SGDRegressor("epsilon_insensitive", max_iter=3, tol=None, random_state=0), _VALUES),
 ]

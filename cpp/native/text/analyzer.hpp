@@ -2,6 +2,8 @@
 // of it: its words with one space between them, or its characters with the white space reduced.
 #pragma once
 
+#include <unistd.h>
+
 #include "text/terms.hpp"
 
 namespace uxl::text {
@@ -9,6 +11,18 @@ namespace uxl::text {
 // What a code point is. Python is asked at the first meeting, and `classes` keeps the answer.
 enum Class : uint8_t { kKnown = 1, kWord = 2, kSpace = 4, kMark = 8 };
 enum Unit { kWords, kCharacters, kCharactersInWords };
+
+// Runs Python code. At shutdown that may end a daemon thread by unwinding its stack, so it sleeps instead.
+template <class Action>
+auto in_python(Action action) {
+  try {
+    return action();
+  } catch (const std::exception&) {
+    throw;
+  } catch (...) {
+    for (;;) pause();
+  }
+}
 
 // Holds the GIL.
 class Analyzer {
@@ -72,7 +86,8 @@ class Analyzer {
   }
 
   uint8_t classes_of(uint32_t point) {
-    if (!classes_[point]) classes_[point] = kKnown | nb::cast<uint8_t>(classify_(point));
+    if (!classes_[point])
+      classes_[point] = kKnown | in_python([&] { return nb::cast<uint8_t>(classify_(point)); });
     return classes_[point];
   }
 

@@ -1,8 +1,9 @@
 // A CSR matrix of the terms in a stream of documents. A term's column is its order of arrival, its value in
-// a vocabulary, or its hash. The GIL is held throughout, since the documents come from Python code.
+// a vocabulary, or its hash. The GIL is held, since the documents come from Python code.
 #include <bit>
 
 #include "runtime/results.hpp"
+#include "runtime/team.hpp"
 #include "text/analyzer.hpp"
 #include "text/tally.hpp"
 
@@ -16,16 +17,26 @@ struct Counts {
   void add(uint32_t column, Index count) { columns.push_back(column), values.push_back(count); }
 };
 
-// Lets Ctrl-C into one long document.
+// Lets Ctrl-C and other threads into one long document.
 class Interrupts {
  public:
-  void tick() {
-    if (++ticks_ % (1 << 16) == 0 && PyErr_CheckSignals()) throw nb::python_error();
+  void after(Term term) {
+    if ((bytes_ += term.size + 32) < 1 << 22) return;
+    bytes_ = 0;
+    Team{1};  // which gives up the GIL while it lives
+    if (PyErr_CheckSignals()) throw nb::python_error();
   }
 
  private:
-  uint32_t ticks_ = 0;
+  Index bytes_ = 0;
 };
+
+// The next document, if there is one.
+nb::object next_of(const nb::iterator& stream) {
+  PyObject* const document = in_python([&] { return PyIter_Next(stream.ptr()); });
+  if (!document && PyErr_Occurred()) throw nb::python_error();
+  return nb::steal(document);
+}
 
 // With a vocabulary that is not empty, other terms are dropped. Else the terms are returned too.
 nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index highest, Index shortest_word,
@@ -46,11 +57,11 @@ nb::tuple count_terms(nb::iterable documents, int unit, Index lowest, Index high
     for (int i = 0; i < waiting; ++i) {
       const int32_t column = learns ? learned.number(terms[i], keys[i]) : known.column(terms[i], keys[i]);
       if (column != Lookup::kAbsent) tally.keys.push_back(column);
-      interrupts.tick();
+      interrupts.after(terms[i]);
     }
     waiting = 0;
   };
-  for (nb::handle document : documents) {
+  for (const nb::iterator stream = nb::iter(documents); const nb::object document = next_of(stream);) {
     analyzer.for_each_term(document, [&](Term term) {
       terms[waiting] = term, keys[waiting] = TermTable::key_of(term);
       learns ? learned.prefetch(keys[waiting]) : known.prefetch(keys[waiting]);
@@ -85,11 +96,11 @@ nb::tuple hash_terms(nb::iterable documents, int unit, Index lowest, Index highe
   Tally tally;
   Counts counts;
   Interrupts interrupts;
-  for (nb::handle document : documents) {
+  for (const nb::iterator stream = nb::iter(documents); const nb::object document = next_of(stream);) {
     analyzer.for_each_term(document, [&](Term term) {
       const int64_t hash = murmur(term);
       tally.keys.push_back(2 * (uint32_t(std::abs(hash)) % uint32_t(width)) + (signs && hash < 0));
-      interrupts.tick();
+      interrupts.after(term);
     });
     uint32_t last = UINT32_MAX;
     tally.drain([&](uint32_t key, Index count) {

@@ -16,6 +16,8 @@ from sklearnex_uxl.stock import solvers as stock
 
 # Stock skips zeros. Up to this share of other values, that is worth more than vectors.
 _SPARSE_SHARE = 0.2
+# Vectors gain nothing on so few. Summed in order, dense and sparse X then give the same bits, as in stock.
+_FEW_VALUES = 4_000
 
 
 def check(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
@@ -54,7 +56,7 @@ def _train(
         raise Declined("a cost or weight is zero, or out of range")
     if not (tolerance > 0 and epsilon >= 0 and most_steps < 2**31):
         raise BadInput("a parameter is out of liblinear's range")
-    X = compacted(X, _SPARSE_SHARE)
+    X = compacted(X, _SPARSE_SHARE if X.size > _FEW_VALUES else 1)
     # `astype` would add up a sparse matrix's duplicates, which liblinear keeps apart.
     X = (
         type(X)((X.data.astype(float, copy=False), X.indices, X.indptr), X.shape)
