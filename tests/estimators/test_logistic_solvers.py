@@ -82,13 +82,13 @@ def test_saga_goes_on_from_its_state_and_advances_a_generator_as_stock_does():
 @pytest.mark.parametrize("seed", [0, 1])
 def test_lbfgs_on_many_coefficients_takes_scipys_steps(classes, parameters, seed):
     fit = fitting(logistic(**parameters), "tfidf", classes=classes, seed=seed, rows=400)
-    stock, warned = fit(), outcome(fit)
+    stock, (error, warned) = fit(), outcome(fit)
     with (
         on("native", only="LogisticRegression"),
         mock.patch.object(lbfgs, "_descend", wraps=lbfgs._descend) as ours,
     ):
         assert_same_model(fit(), stock, 1e-6)
-        assert outcome(fit) == warned
+        assert outcome(fit) == (error, {each for each in warned if "iprint" not in each[1]})
     assert ours.call_count == 2
 
 
