@@ -111,3 +111,13 @@ def test_a_minimiser_that_the_program_has_wrapped_is_called():
     ):
         fit()
     assert own.call_count == 1
+
+
+def test_saga_shrinks_a_start_in_columns_that_are_now_empty():
+    def action():
+        model = logistic(solver="saga", max_iter=3, warm_start=True, random_state=0)
+        return fitting(model, "counts", seed=2)(fitting(model, "counts")(model))
+
+    expected = action()
+    with on("native", only="LogisticRegression"):
+        assert_same_model(action(), expected, 1e-8)

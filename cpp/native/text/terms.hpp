@@ -104,13 +104,13 @@ inline void append_utf8(nb::handle string, std::vector<uint8_t>& to) {
 }
 
 // A Python dictionary of terms and their columns, or a frozen set of terms, whose columns are all zero.
-// Python is asked about each new term, until that has cost a good part of copying them all. So one short
+// Python is asked about each new term, until that has cost as much as copying them all. So one short
 // document pays for no copy, and an endless stream needs no endless memory.
 class Lookup {
  public:
   static constexpr int32_t kAbsent = INT32_MIN;
 
-  explicit Lookup(nb::handle terms) : terms_(terms), questions_left_(nb::len(terms) / 4) {}
+  explicit Lookup(nb::handle terms) : terms_(terms), questions_left_(nb::len(terms)) {}
 
   void prefetch(uint64_t key) const { table_.prefetch(key); }
 

@@ -58,7 +58,7 @@ def _by_frequency(X: Array) -> tuple[Array, tuple[Any, ...]]:
 
     Common words then share cache lines, and a hashed matrix's empty columns cost nothing.
     """
-    values, columns, starts = compressed(X, np.float64)
+    values, columns, starts = compressed(X, X.dtype)
     counts = np.bincount(columns, minlength=X.shape[1])
     if len(counts) > X.shape[1]:
         raise ValueError("a sparse index is out of range")
@@ -89,6 +89,7 @@ def solve_margins(
     problems, extra = len(margins.costs), int(margins.bias != 0)
     with checking_indices():
         renumbers = sparse.issparse(X) and X.nnz and X.shape[1] >= _WIDE.get(margins.method, np.inf)
+        renumbers = renumbers and (margins.method != "dual" or 16 * X.nnz > X.shape[1])
         used, rows = _by_frequency(X) if renumbers else (np.arange(X.shape[1]), _rows(X))
         found, steps = out = np.empty((problems, len(used) + extra)), np.empty(problems, np.int32)
         if margins.method == "l1":
@@ -132,8 +133,18 @@ def sgd(
 
 
 def saga(X: Array, labels: Array, weights: Array, state: SagaState, settings: Saga) -> int:
+    rest = packed(labels, X.dtype), packed(weights, X.dtype), *settings
     with checking_indices():
-        return kernels().saga(*_rows(X), packed(labels, X.dtype), packed(weights, X.dtype), *settings, *state)
+        if not (sparse.issparse(X) and 0 < X.nnz < 4 * X.shape[1]):
+            return kernels().saga(*_rows(X), *rest, *state)
+        # Each epoch passes over every column, so those that are empty and start at zero are left out.
+        used, rows = _by_frequency(X)
+        own = [each[used] for each in state[:2]]
+        if [*map(np.count_nonzero, own)] != [*map(np.count_nonzero, state[:2])]:
+            return kernels().saga(*_rows(X), *rest, *state)
+        epochs = kernels().saga(*rows, *rest, *own, *state[2:])
+    state.coefficients[used], state.gradient_sums[used] = own
+    return epochs
 
 
 def history_products(history: Array, vector: Array) -> Array:

@@ -10,9 +10,13 @@ from sklearnex_uxl.operations.contract import Array, Kernel, thread_budget
 from sklearnex_uxl.operations.topics import Evidence, Inference
 
 
-def _by_word(X: Array, by_topic: Array) -> Array:
-    """Copied so that a word's topics lie together, if X reads each word about once or more."""
-    return packed(by_topic.T) if X.shape[1] <= X.nnz else np.require(by_topic.T, np.float64, ("A", "E"))
+def _by_word(X: Array, by_topic: Array) -> tuple[Array, ...]:
+    """The arrays of X, and a row of topics for each word. A few documents get only their own words."""
+    counts, columns, starts = compressed(X, np.float64)
+    if X.shape[1] > 4 * X.nnz > 0 and 0 <= columns.min() <= columns.max() < X.shape[1]:
+        used, columns = np.unique(columns, return_inverse=True)
+        by_topic = by_topic[:, used]
+    return counts, packed(columns, np.int32), starts, packed(by_topic.T)
 
 
 def document_topics(
@@ -21,9 +25,7 @@ def document_topics(
     shares = packed(start)
     evidence = Evidence(np.empty((len(shares) * gathers, len(means))), np.empty(X.nnz * gathers))
     with checking_indices():
-        kernels().document_topics(
-            *compressed(X, np.float64), _by_word(X, means), *inference, shares, *evidence, thread_budget()
-        )
+        kernels().document_topics(*_by_word(X, means), *inference, shares, *evidence, thread_budget())
     return shares, evidence
 
 
@@ -38,9 +40,8 @@ def update_topics(
 
 def word_bound(X: Array, document_logs: Array, topic_logs: Array) -> float:
     with checking_indices():
-        return kernels().word_bound(
-            *compressed(X, np.float64), packed(document_logs), _by_word(X, topic_logs), thread_budget()
-        )
+        *counts, word_logs = _by_word(X, topic_logs)
+        return kernels().word_bound(*counts, packed(document_logs), word_logs, thread_budget())
 
 
 def _pass_over(X: Array, W: Array, F: Array, floor: float, out: Array) -> float:

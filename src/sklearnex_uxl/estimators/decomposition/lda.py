@@ -33,8 +33,6 @@ def _counts(model: Any, X: Array) -> Array:
     means = inputs.fitted_array(model, "exp_dirichlet_component_", *topics.shape)
     if not X.dtype == topics.dtype == means.dtype:
         raise Declined("X and the topics differ in dtype")
-    if not 0 < means.max() < np.inf:
-        raise Declined("the topics are not finite")
     state = current_call().state
     if state.get("counts", (None,))[0] is not X:
         state["counts"] = X, as_csr(X)
