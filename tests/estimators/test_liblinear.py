@@ -153,3 +153,10 @@ def test_a_hashed_matrix_with_mostly_empty_columns(dual):
     with on("native", only="LinearSVC"):
         assert_same_model(model.fit(X, y), stock, 1e-7)
     assert model.coef_.strides == stock.coef_.strides
+
+
+@given(seed=sparse.seeds, form=st.sampled_from(["csr", "full"]))
+def test_the_l1_logistic_fit_reaches_a_tolerance_near_rounding(seed, form):
+    fit = problem(BY_COORDINATE["logistic_l1"], "mixed", form, seed)
+    with on("native", only="LogisticRegression"):
+        assert fit(tol=1e-12, max_iter=1000).n_iter_ < 1000

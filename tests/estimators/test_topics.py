@@ -143,7 +143,7 @@ def test_the_threads_change_nothing(model):
     with on("native"):
         first = clone(model).fit(X)
         with threadpool_limits(1):
-            assert_same_model(model.fit(X), first, 0)
+            assert_same_model(model.fit(X), first, 0, but=("reconstruction_err_",))  # which is BLAS's
 
 
 @pytest.mark.parametrize("rows", [1_500, 2_500])

@@ -139,7 +139,8 @@ class Descent {
           const double step = std::clamp(kinked_step(target[j], slope, curvatures[j], 1), -10.0, 10.0);
           if (std::abs(step) < kLeastStep) return true;
           inner.add(kinked_violation(target[j], slope, 1));
-          target[j] += step, idle = 0, add_row(column, step, move);
+          const double before = std::exchange(target[j], target[j] + step);
+          idle = 0, add_row(column, target[j] - before, move);
           return true;
         });
         ++sweeps;
@@ -187,8 +188,13 @@ class Descent {
       Vec<double> rise{};
       for (size_t i = 0; i < scores.size(); i += kLanes<double>) {
         const auto [wrong, right] = chances(scores, i);
-        const Vec<double> factor = exp_lanes(min(-load(&signs_[i]) * load(&moves[i]), splat(700.0)));
-        rise += load(&costs_[i]) * log_lanes((right + wrong * factor) / (right + wrong));
+        const Vec<double> u = -load(&signs_[i]) * load(&moves[i]);
+        // Near the optimum the gain is far below the loss's last digit, so small moves take the series of
+        // log(1 + wrong * (exp(u) - 1)).
+        const Vec<double> v = wrong * u * (1 + u * (1. / 2 + u * (1. / 6 + u * (1. / 24 + u * (1. / 120)))));
+        const Vec<double> series = v * (1 - v * (1. / 2 - v * (1. / 3 - v * (1. / 4 - v * (1. / 5)))));
+        const Vec<double> ratio = right + wrong * exp_lanes(min(u, splat(700.0)));
+        rise += load(&costs_[i]) * (abs_lanes(u) < 1e-3 ? series : log_lanes(ratio));
       }
       if (changes().first + sum_lanes(rise) <= kSufficient * expected) {
         std::copy(target.begin(), target.end(), w_);
