@@ -50,8 +50,10 @@ def assert_fits_as_stock(model, X, y, **extra):
     expected = outcome(lambda: stock.fit(X, y, **extra))
     with on("native", only=type(model).__name__) if not expected[0] else eagerly():
         assert outcome(lambda: ours.fit(X, y, **extra)) == expected
-    # BLAS folds an average's two parts together with a fused product.
-    assert_same_model(ours, stock, max(EXACT, 1e-6 if X.dtype == float else 1e-2) if model.average else EXACT)
+    # An average is the difference of two parts that may be a million times its size, or in float64 a billion.
+    # Whether BLAS fuses that last product and sum differs by CPU, and by column.
+    parts = 1e9 if X.dtype == float else 1e6
+    assert_same_model(ours, stock, max(EXACT, 2 * parts * np.finfo(X.dtype).eps * bool(model.average)))
     if model.average and not expected[0]:
         assert_same(ours._standard_coef, stock._standard_coef, EXACT)
 
