@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
 from benchmarks.sweep.axes import OWN, parameters_for
 from benchmarks.sweep.data import LEVELS, SENTINEL, labelled_rows
@@ -68,6 +69,8 @@ def _data(model: Any, cell: Cell, rows: int, seed: int) -> tuple[Any, np.ndarray
         # A row's own values choose those that stay, so that duplicates remain duplicates.
         X *= np.abs(X) * 1_000 % 1 < max(_DENSITY, 1 / cell.columns)
     y = labels if hasattr(model, "fit") and is_classifier(model) else _targets(X, labels, cell.targets)
+    if hasattr(model, "fit") and get_tags(model).input_tags.positive_only:
+        np.abs(X, out=X)
     if cell.layout == "frame":
         return pd.DataFrame(X, columns=[f"x{index}" for index in range(cell.columns)], copy=False), y
     return sparse.csr_array(X) if cell.layout == "sparse" else X, y

@@ -92,8 +92,12 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
 }
 
 SWEEPS = [
-    Sweep(each.__name__, partial(each, max_iter=20, random_state=0), ("fit",))
-    for each in (LinearSVC, LinearSVR, SGDClassifier, SGDRegressor)
+    *(
+        Sweep(each.__name__, partial(each, max_iter=20), ("fit", "predict"))
+        for each in (LinearSVC, LinearSVR, SGDClassifier, SGDRegressor)
+    ),
+    Sweep("LatentDirichletAllocation", _TOPICS, ("fit", "transform")),
+    Sweep("NMF", partial(NMF, 10, init="random", max_iter=20), ("fit", "transform")),
 ]
 
 

@@ -5,10 +5,10 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.covariance import MinCovDet
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, Perceptron, Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 from sklearnex_uxl import accelerated, config_context, explain, profile
 from sklearnex_uxl.estimators.cluster.kmeans import fitting
@@ -69,7 +69,7 @@ def test_strict_raises_the_reason_but_lets_stock_report_bad_input():
 @pytest.mark.parametrize(
     "model",
     [
-        LinearSVC(),
+        Perceptron(),
         GaussianNB(),
         OneVsRestClassifier(GaussianNB(), n_jobs=2),
     ],

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
@@ -33,7 +34,7 @@ def test_the_pipeline_declines_what_the_quick_exit_does(override):
     model = override.subject(
         **({"probability": True} if override.label.endswith("SVC.predict_proba") else {})
     )
-    model = model.fit(X, y)
+    model = model.fit(np.abs(X), y)
     for rows in ROWS:
         for form in (np.asarray, pd.DataFrame, csr_array):
             if too_small(override, model, query := form(np.ones((rows, 3))), {}):
@@ -56,3 +57,13 @@ def test_only_an_unwatched_call_skips_the_pipeline(monkeypatch):
             ridge.predict(X[:1])
     assert seen == ["Ridge"] * 3
     assert "too small" in report.calls[0].reason
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_one_short_text_skips_the_pipeline_and_a_long_one_does_not(monkeypatch, form):
+    model, seen, intercept = CountVectorizer().fit(["one two"]), [], wrappers.intercept
+    monkeypatch.setattr(wrappers, "intercept", lambda *args: seen.append(args[1].name) or intercept(*args))
+    with accelerated():
+        assert model.transform(form(["two"])).sum() == 1 and not seen
+        assert model.transform(form(["two " * 500])).sum() == 500 and seen
+        assert explain(model, form(["two"]), method="transform").backend == "sklearn"

@@ -47,7 +47,10 @@ def test_in_a_pipeline_of_frames(entry):
     X, method = samples.FORMS["pandas"](values), entry.methods[0]
 
     def action():
-        pipeline = make_pipeline(StandardScaler(with_std=False).set_output(transform="pandas"), quick(entry))
+        pipeline = make_pipeline(
+            StandardScaler(with_mean=values.min() < 0, with_std=False).set_output(transform="pandas"),
+            quick(entry),
+        )
         last = pipeline.fit(X, y)[-1]
         return last.feature_names_in_, use(last, method, pipeline[0].transform(X), y)
 

@@ -115,7 +115,11 @@ def test_one_row_passes_no_step_a_frame_and_the_pickle_stays_stock(model, thresh
 def test_other_steps_get_their_columns_and_their_own_record():
     steps = [("a", PCA(1), ["c0", "c2"]), ("b", CountVectorizer(), "c3"), ("c", p.OrdinalEncoder(), ["c4"])]
     model = ColumnTransformer(steps, remainder="passthrough").fit(X[["c0", "c1", "c2", "c3", "c4"]])
-    assert [name for name, _ in records(lambda: model.transform(X))] == ["PCA", "ColumnTransformer"]
+    assert [name for name, _ in records(lambda: model.transform(X))] == [
+        "PCA",
+        "CountVectorizer",
+        "ColumnTransformer",
+    ]
     with (
         accelerated(),
         config_context(strict=True, backend="sklearn"),

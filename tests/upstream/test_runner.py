@@ -35,7 +35,10 @@ def test_the_workers_counts_reach_the_controller():
     for _ in range(2):
         plugin.pytest_testnodedown(SimpleNamespace(config=controller, workeroutput=sent))
     assert controller.stash[plugin.LEDGER].taken_by("native") == 6
-    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.manifold"}) == ["manifold.tsne"]
+    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.manifold"}) == [
+        "manifold.tsne",
+        "svm.linear",
+    ]
 
 
 def test_few_failures_are_expected_and_each_has_its_own_reason():

@@ -37,7 +37,7 @@ class Descent(NamedTuple):
 
 def descent_of(arguments: tuple[Any, ...]) -> Descent:
     own = arguments if RELEASE >= (1, 8) else arguments[:7] + arguments[8:]  # a C followed alpha
-    return Descent._make(own[at] for at in (0, 1, 2, 3, 8, 9, 11, 13, 18, 19, 20))
+    return Descent(*(own[at] for at in (0, 1, 2, 3, 8, 9, 11, 13, 18, 19, 20)))
 
 
 def has_usual_loss(model: Any) -> bool:

@@ -27,7 +27,7 @@ class Steps(NamedTuple):
 def analyzer_steps(model: Any) -> Steps:
     """It gives stock's errors and warnings about the parameters."""
     names = "decoder", "preprocessor", "tokenizer", "stop_words", "ngrams"
-    return Steps._make(map(model.build_analyzer().keywords.get, names))
+    return Steps(*map(model.build_analyzer().keywords.get, names))
 
 
 def reduces_white_space_as_usual(model: Any) -> bool:
