@@ -29,7 +29,7 @@ _CONVERTED = set(supported_converters(from_sklearn=True)) - set(MISCONVERTED)
 
 
 def converted(model, X):
-    has_probabilities = is_classifier(model) and type(model).__name__ != "RidgeClassifier"
+    has_probabilities = is_classifier(model) and type(model).__name__ not in ("RidgeClassifier", "LinearSVC")
     options = {"zipmap": False} if has_probabilities else None
     return to_onnx(model, X[:1], "model", options=options, target_opset={"": 18, "ai.onnx.ml": 3})
 
