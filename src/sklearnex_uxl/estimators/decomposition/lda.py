@@ -105,7 +105,8 @@ def _bound(model: Any, X: Array, doc_topic_distr: Array, sub_sampling: bool) -> 
     document_logs, topic_logs = stock.expected_logs(shares), stock.expected_logs(topics)
     if model.n_components != len(topics) or not np.isfinite(document_logs.sum() + topic_logs.sum()):
         raise Declined("a topic or a document has a share of zero")
-    bound = X.dtype.type(word_bound(X, document_logs, topic_logs))
+    # Stock's sum starts from a Python zero, which before NumPy 2 makes it float64.
+    bound = 0 + X.dtype.type(word_bound(X, document_logs, topic_logs))
     bound += _prior_bound(model.doc_topic_prior_, shares, document_logs)
     if sub_sampling:
         bound *= float(model.total_samples) / X.shape[0]
