@@ -51,9 +51,13 @@ def _calls(X: Any, y: Any) -> dict[str, Callable[[], Callable[[Any], Any]]]:
 
 
 def _cell(call: Callable[[Any], Any], data: Any) -> str:
+    def finish() -> None:
+        call(data)
+        torch.cuda.synchronize()
+
     def seconds(**settings: Any) -> float:
         with config_context(**settings):
-            return min(timeit.repeat(lambda: (call(data), torch.cuda.synchronize()), number=1, repeat=3))
+            return min(timeit.repeat(finish, number=1, repeat=3))
 
     with config_context(target_offload="cuda:0"), profile() as report:
         call(data)
