@@ -1,8 +1,8 @@
 // Small classes are put in blocks of consecutive ones, and a task takes all the pairs between two blocks,
 // on one kernel matrix. A task for large classes takes one of their machines.
 #include <numeric>
-#include <random>
 
+#include "runtime/random.hpp"
 #include "svm/one_vs_one.hpp"
 #include "svm/shared_rows.hpp"
 
@@ -95,22 +95,12 @@ class PairTrainer {
     }
   }
 
-  // libsvm's order, which it draws afresh for each pair: a Fisher-Yates shuffle on a Mersenne Twister,
-  // with Lemire's bounded integers.
+  // libsvm's order, which it draws afresh for each pair.
   void shuffle(Index count) {
     if (Index(order_.size()) == count) return;
     order_.resize(count);
     std::iota(order_.begin(), order_.end(), 0);
-    size_t used = 0;
-    for (Index k = 0; k < count; ++k) {
-      const uint32_t span = uint32_t(count - k);
-      uint64_t product;
-      do {
-        if (used == words_.size()) words_.push_back(uint32_t(twister_()));
-        product = uint64_t(words_[used++]) * span;
-      } while (uint32_t(product) < -span % span);
-      std::swap(order_[k], order_[k + (product >> 32)]);
-    }
+    Twister(seeded_).shuffle(order_.data(), count);
   }
 
   void add(Index place) { samples_.push_back(fit_.samples[place]), bounds_.push_back(fit_.bounds[place]); }
@@ -169,8 +159,7 @@ class PairTrainer {
   std::vector<int32_t> samples_, held_, order_;
   std::vector<double> bounds_, linear_, alpha_, values_;
   Buffer<double> batch_;
-  std::mt19937 twister_{fit_.seed};
-  std::vector<uint32_t> words_;
+  const Twister seeded_{fit_.seed};
 };
 
 }  // namespace
