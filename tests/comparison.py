@@ -67,6 +67,16 @@ def assert_same(ours, stock, tolerance=1e-9, name="result"):
         assert ours == stock, name
 
 
+def assert_as_stock(action, tolerance=1e-9, only=None):
+    """The result and the warnings are stock's, and the native kernels took the calls of the name `only`."""
+    results = []
+    expected = outcome(lambda: results.append(action()))
+    assert expected[0] is None
+    with on("native", only):
+        assert outcome(lambda: results.append(action())) == expected
+    assert_same(results[1], results[0], tolerance)
+
+
 def assert_same_model(ours, stock, tolerance=1e-9, but=()):
     """The same attributes, private ones included, with the same values apart from those in `but`."""
     assert vars(ours).keys() == vars(stock).keys()

@@ -55,6 +55,11 @@ def tied_rows(kind, rows, seed=0):
     return TIED[kind](np.random.default_rng(seed), rows)
 
 
+def any_rows(kind, rows, seed=0, columns=5):
+    """Of a kind in `TIED`, or of one in `KINDS`."""
+    return tied_rows(kind, rows, seed) if kind in TIED else points(kind, rows, columns, seed=seed)
+
+
 def hard_points(columns, rows=(12, 400), dtypes=(np.float64, np.float32)):
     return st.builds(
         points,

@@ -3,6 +3,7 @@
 // edge is that long, so no row meets a leaf twice. A leaf's block keeps its unjoined rows at the front.
 #include <queue>
 
+#include "neighbours/sphere.hpp"
 #include "neighbours/tree.hpp"
 
 namespace uxl {
@@ -39,11 +40,14 @@ struct Pending {
 
 class Prim {
  public:
-  Prim(Team& team, const Tree& tree, const double* core, double alpha, int64_t* joined)
+  Prim(Team& team, const Tree& tree, const double* core, double alpha, const double* angles, double slack,
+       int64_t* joined)
       : team_(team),
         tree_(tree),
         core_(core),
         alpha_(alpha),
+        angles_(angles),
+        slack_(slack),
         joined_(joined),
         waiting_(tree.leaves() * tree.stride()),
         gates_(waiting_.size(), kInfinity<double>),
@@ -87,7 +91,7 @@ class Prim {
 
   // No edge with a larger reduced distance than this costs `reach` or less.
   double gate(double reach) const {
-    return tree_.norm.reduce(reach * alpha_ * (1 + 1e-12)) + std::numeric_limits<double>::min();
+    return tree_.norm.reduce(reach * alpha_ * (1 + 1e-12) + slack_) + std::numeric_limits<double>::min();
   }
 
   void summarise_leaf(Node leaf) {
@@ -132,7 +136,10 @@ class Prim {
         const Index i = first + lane;
         if (i >= count) return;
         Waiting& other = waiting_[base + i];
-        const double cost = max(max(offer.core, other.core), tree_.norm.root(offer.scratch[i]) / alpha_);
+        const double distance = angles_
+                                    ? haversine(angles_ + 2 * joined_[offer.turn], angles_ + 2 * other.row)
+                                    : tree_.norm.root(offer.scratch[i]);
+        const double cost = max(max(offer.core, other.core), distance / alpha_);
         if (cost == other.reach) other.source = std::min(other.source, offer.turn);
         if (!(cost < other.reach)) return;
         other.reach = cost, other.source = offer.turn;
@@ -185,7 +192,8 @@ class Prim {
       visit(tree_.root(), 0, offer);
     usual_rows_ += (offer.rows_met - usual_rows_) / 8;
     if (offer.next < kInfinity<double>)
-      pending_.push({max(offer.core, tree_.norm.root(offer.next) / alpha_), horizon, offer.next, due.turn});
+      pending_.push(
+          {max(offer.core, (tree_.norm.root(offer.next) - slack_) / alpha_), horizon, offer.next, due.turn});
   }
 
   static constexpr Index kSubtrees = 16, kValuesWorthSharing = 50'000;
@@ -194,6 +202,8 @@ class Prim {
   const Tree& tree_;
   const double* core_;
   const double alpha_;
+  const double* angles_;
+  const double slack_;
   int64_t* joined_;
   std::vector<Waiting> waiting_;  // [leaf][row], as are the gates
   std::vector<double> gates_;
@@ -205,10 +215,14 @@ class Prim {
 };
 
 // At turn t the row joined[t] joins by an edge of costs[t] from sources[t]. Turn 0 has no edge.
+// With `angles`, X holds points of the unit sphere, whose chords are right to `slack`, and arcs are measured.
 void spanning_tree(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, double p, In<double> core,
-                   double alpha, Out<int64_t> sources, Out<int64_t> joined, Out<double> costs, int threads) {
+                   double alpha, In<double, 2> angles, double slack, Out<int64_t> sources,
+                   Out<int64_t> joined, Out<double> costs, int threads) {
   Tree tree(X, order, bounds, p);
   require_shape(core, "core", tree.rows);
+  if (angles.size()) require_shape(angles, "angles", tree.rows, 2);
+  require(slack >= 0, "the slack must not be negative");
   require_shape(sources, "sources", tree.rows);
   require_shape(joined, "joined", tree.rows);
   require_shape(costs, "costs", tree.rows);
@@ -217,7 +231,7 @@ void spanning_tree(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, dou
   Team team(threads);
   tree.require_every_row();
   tree.pack(team);
-  Prim prim(team, tree, core.data(), alpha, joined.data());
+  Prim prim(team, tree, core.data(), alpha, angles.size() ? angles.data() : nullptr, slack, joined.data());
   for (Index turn = 0; turn < tree.rows; ++turn) {
     const Waiting next = prim.join(turn);
     sources.data()[turn] = joined.data()[next.source], costs.data()[turn] = next.reach;

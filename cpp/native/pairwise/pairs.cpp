@@ -1,42 +1,13 @@
 // `listed` is prepared a slab at a time. A task packs as many panels of `wide` as stay in the cache, and
 // runs bands of the slab past them. Norms add up in the order that products do, so equal rows cancel exactly.
-#include "pairwise/pairs.hpp"
+#include "pairwise/sums.hpp"
 
 namespace uxl {
 namespace {
 
-constexpr Index kSlabBytes = 32 << 20, kGroupBytes = 640 << 10, kBand = 8 * kTileRows;
+constexpr Index kSlabBytes = 32 << 20, kGroupBytes = 640 << 10;
 // As many rows at every vector width, so that the slab is read equally seldom.
 constexpr Index kMostPanels = 128 / kPanel<double>;
-
-// As `multiply_panel`, with the sum or the largest of the absolute differences.
-template <bool kLargest, class T>
-void differences_panel(const T* A, Index count, Index stride, const T* panel, Index depth, T* out) {
-  constexpr int kRows = 4;
-  for (Index top = 0; top < count; top += kRows) {
-    const T* rows[kRows];
-    Vec<T> totals[kRows * kPanelVectors];
-    UXL_UNROLL for (int i = 0; i < kRows; ++i) rows[i] = A + std::min(top + i, count - 1) * stride;
-    UXL_UNROLL for (int k = 0; k < kRows * kPanelVectors; ++k) totals[k] = Vec<T>{};
-    for (Index c = 0; c < depth; ++c) {
-      UXL_UNROLL for (int k = 0; k < kRows * kPanelVectors; ++k) {
-        const Vec<T> gap = abs_lanes(load(panel + c * kPanel<T> + k % kPanelVectors * kLanes<T>) -
-                                     rows[k / kPanelVectors][c]);
-        totals[k] = kLargest ? max(totals[k], gap) : totals[k] + gap;
-      }
-    }
-    UXL_UNROLL for (int k = 0; k < kRows * kPanelVectors; ++k)
-        store(out + top * kPanel<T> + k * kLanes<T>, totals[k]);
-  }
-}
-
-template <class T>
-auto sums_for(Base base) {
-  return base == Base::kManhattan   ? differences_panel<false, T>
-         : base == Base::kChebyshev ? differences_panel<true, T>
-         : base == Base::kSquares   ? squared_distances_panel<T>
-                                    : multiply_panel<T>;
-}
 
 // Packs a panel, and gives each lane its squared norm, or for the cosine the inverse of its norm.
 template <class T, class S>
@@ -59,20 +30,6 @@ bool prepare(const Pairs<T, S>& pairs, const Side<T, S>& side, Index first, Inde
     store(norms + k, norm < pairs.least_norm ? splat(T(1)) : 1 / norm);
   }
   return finite;
-}
-
-// Turns products into cosines or squared distances, by steps that are the same with the sides exchanged.
-template <class T>
-void apply_norms(Base base, const T* lane_norms, const T* row_norms, Index width, T* values) {
-  if (base != Base::kCosine && base != Base::kExpansion) return;
-  for (Index k = 0; k < width; ++k) {
-    UXL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      T* const place = values + k * kPanel<T> + v * kLanes<T>;
-      const Vec<T> norms = load(lane_norms + v * kLanes<T>);
-      store(place, base == Base::kCosine ? load(place) * (norms * row_norms[k])
-                                         : max(Vec<T>{}, (norms + row_norms[k]) - 2 * load(place)));
-    }
-  }
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ from sklearnex_uxl.data.chunks import is_chunked
 from sklearnex_uxl.data.validation import chunked_weights
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.estimators import validators
-from sklearnex_uxl.operations.contract import Array, BadInput, Declined
+from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.stand_in import StandIn
 from sklearnex_uxl.stock.validation import check_sample_weight
 
@@ -52,6 +52,13 @@ def require_whole(X: Any, reason: str) -> None:
     """Decline, before anything is read, a case that needs all the rows in one process."""
     if is_chunked(X):
         raise Declined(reason)
+
+
+def on_host(found: Task) -> Task:
+    """For a method whose other steps need all the rows in a NumPy array, wherever its main one could run."""
+    if found.container in ("device", "chunks"):
+        raise Declined("it needs all the rows on the host")
+    return found
 
 
 def as_floats(X: Array) -> Array:

@@ -157,3 +157,15 @@ def nearest_centres(X: Array, centres: Array) -> Array:
 @row_wise()
 def centre_distances(X: Array, centres: Array) -> Array:
     """The Euclidean distance from each row to each centre, in the dtype of X. Raises `NotFinite`."""
+
+
+@operation
+def batch_inertia(X: Array, weights: Array, centres: Array, labels: Array, parts: int) -> float:
+    """The weighted sum of squares as stock rounds it on `parts` threads. All are row-major, in one dtype."""
+
+
+@operation
+def minibatch_update(
+    X: Array, weights: Array, centres: Array, labels: Array, updated: Array, counts: Array
+) -> None:
+    """Move each centre towards its rows, into `updated`, and add their weight to its count."""

@@ -115,3 +115,8 @@ def within_in_tree(
     by_distance: bool,
 ) -> list[Neighbourhoods]:
     """As `rows_within`, in the tree's order."""
+
+
+@operation
+def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array) -> Array:
+    """Stock's haversine distance from query i to each of ``rows[starts[i]:starts[i + 1]]``."""

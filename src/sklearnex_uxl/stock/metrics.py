@@ -31,3 +31,8 @@ def logarithm(probabilities: Any) -> Any:
 def threshold_dtype(scores: Any) -> Any:
     """Of a ROC curve's thresholds."""
     return np.float64 if RELEASE >= (1, 8) else np.r_[np.inf, scores[:1]].dtype
+
+
+def silhouette_labels(reduce: Any) -> Any:
+    """The encoded labels, from the function with which `silhouette_samples` reduces its chunks."""
+    return reduce.keywords["labels"]

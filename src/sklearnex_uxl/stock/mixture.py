@@ -1,4 +1,4 @@
-"""GaussianMixture's private steps, and the dtypes that each release gives its results."""
+"""The mixtures' private steps, and the dtypes that each release gives its results."""
 
 from __future__ import annotations
 
@@ -78,3 +78,29 @@ def announce_step(model: Any, step: int, change: Any) -> None:
 
 def announce_end(model: Any, bound: Any, converged: bool) -> None:
     model._print_verbose_msg_init_end(bound, converged)
+
+
+PRECISION_FACTORS = "sklearn.mixture._gaussian_mixture:_compute_precision_cholesky"
+
+
+def update_posterior(model: Any, sizes: Any, means: Any, covariances: Any) -> None:
+    """A Bayesian mixture's M step, from the moments of its components."""
+    model._estimate_weights(sizes)
+    model._estimate_means(sizes, means)
+    model._estimate_precisions(sizes, means, covariances)
+
+
+def expected_log_weights(model: Any) -> Any:
+    return model._estimate_log_weights()
+
+
+def bound_without_entropy(model: Any) -> Any:
+    return model._compute_lower_bound(np.zeros(1), None)
+
+
+def posterior(model: Any) -> tuple[Any, ...]:
+    return model._get_parameters()
+
+
+def set_posterior(model: Any, parameters: tuple[Any, ...]) -> None:
+    model._set_parameters(parameters)

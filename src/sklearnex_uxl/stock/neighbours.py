@@ -11,7 +11,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.metrics._pairwise_distances_reduction import ArgKmin
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.neighbors._base import NeighborsBase
-from sklearn.neighbors._kd_tree import NodeData
+from sklearn.neighbors._kd_tree import NodeData, kernel_norm
 
 from sklearnex_uxl.stock.frames import uncounted
 from sklearnex_uxl.stock.version import RELEASE
@@ -87,6 +87,19 @@ def tree_order(tree: Any) -> float | None:
         return None
     p, weights = metric.__getstate__()[:2]
     return float(p) if p >= 1 and not (name.startswith("Minkowski") and len(weights)) else None
+
+
+def is_haversine_tree(tree: Any) -> bool:
+    return type(tree) is BallTree and type(tree.__getstate__()[11]).__name__ == "HaversineDistance64"
+
+
+def node_starts(tree: Any) -> Any:
+    return tree.get_arrays()[2]["idx_start"]
+
+
+def log_kernel_constant(bandwidth: float, columns: int, kernel: str) -> float:
+    """That of the factor which makes a kernel a density."""
+    return kernel_norm(bandwidth, columns, kernel, return_log=True)
 
 
 def ball_radii(tree: Any) -> Any:

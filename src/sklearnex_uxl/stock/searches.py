@@ -75,6 +75,7 @@ def neighbours_wanted(reduce: Any) -> tuple[int, bool] | None:
     return (int(given["n_neighbors"]), given["return_distance"]) if "n_neighbors" in given else None
 
 
-def queries_per_chunk(rows: int) -> int:
+def queries_per_chunk(rows: int, megabytes: float | None = None) -> int:
     """How many of `distance_rows` stock holds at once."""
-    return max(1, int(get_config()["working_memory"] * 2**20 // (8 * rows)))
+    megabytes = get_config()["working_memory"] if megabytes is None else megabytes
+    return max(1, int(megabytes * 2**20 // (8 * rows)))

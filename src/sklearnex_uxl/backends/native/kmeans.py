@@ -161,7 +161,19 @@ class _SparseLloyd:
             )
 
 
+def batch_inertia(X: Array, weights: Array, centres: Array, labels: Array, parts: int) -> float:
+    return kernels().batch_inertia(X, weights, centres, labels, parts, thread_budget())
+
+
+def minibatch_update(
+    X: Array, weights: Array, centres: Array, labels: Array, updated: Array, counts: Array
+) -> None:
+    kernels().minibatch_update(X, weights, centres, labels, updated, counts, thread_budget())
+
+
 KERNELS = {
+    "batch_inertia": Kernel(batch_inertia),
+    "minibatch_update": Kernel(minibatch_update),
     "sparse_lloyd": Kernel(_SparseLloyd),
     "lloyd": Kernel(BoundedLloydRun),
     "seed_centres": Kernel(seed_centres),

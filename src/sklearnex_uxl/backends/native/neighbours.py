@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from sklearnex_uxl.backends import shifting
 from sklearnex_uxl.backends.native.library import kernels, packed
 from sklearnex_uxl.backends.native.pairwise import pair_matrix
 from sklearnex_uxl.operations import cosine
-from sklearnex_uxl.operations.contract import Array, Kernel, NotFinite, thread_budget
+from sklearnex_uxl.operations.contract import Array, Declined, Kernel, NotFinite, thread_budget
 from sklearnex_uxl.operations.neighbours import ListSort, Metric, Nearest, Neighbourhoods, Tree
 from sklearnex_uxl.operations.pairwise import Measure
 
 # With fewer queries than this for each thread, the threads share out the rows instead.
 _FEW_QUERIES = 64
 _VALUES_PER_PART = 50_000
+_MOST_TREE_COLUMNS, _LEAF_ROWS = 10, 40
 _UNCENTRED_QUERIES = 4  # for so few, the kernel reads the rows as they are
 
 
@@ -34,6 +37,15 @@ def _origin_for(X: Array, queries: Array, metric: Metric) -> Array:
     if len(queries) > _UNCENTRED_QUERIES:
         return origin(X, is_cosine=metric.cosine)
     return np.zeros(X.shape[1] + 2 * metric.cosine)
+
+
+def unit_frame(X: Array) -> tuple[Array, float]:
+    """A point among the rows, and the power of two that brings their offsets from it within one."""
+    middle = origin(X)
+    reach = float(np.maximum(X.max(axis=0) - middle, middle - X.min(axis=0)).max())
+    if reach and not 1e-100 < reach < 1e100:
+        raise Declined("the values are too large or too small to square")
+    return middle, 2.0 ** -math.frexp(reach)[1]
 
 
 def tree_arrays(X: Array, tree: Tree) -> tuple[Array, ...]:
@@ -131,6 +143,16 @@ def nearest_in_tree(X: Array, tree: Tree, queries: Array, k: int, p: float, sort
     return _checked(Nearest(roots(reduced, p), indices))
 
 
+def nearest_others(X: Array, k: int) -> Nearest:
+    """Each float64 row's k nearest, itself included, with the furthest last. Among equals any may win."""
+    if X.shape[1] > _MOST_TREE_COLUMNS:
+        return nearest_rows(X, X, k, Metric(2.0))
+    tree = build_tree(X, max(1, (len(X) // _LEAF_ROWS).bit_length()))
+    reduced, indices = unsorted_in_tree(X, tree, X, k, 2.0)[0]
+    order = np.argsort(reduced, kind="stable")
+    return Nearest(np.sqrt(np.take_along_axis(reduced, order, 1)), np.take_along_axis(indices, order, 1))
+
+
 def within_in_tree(
     X: Array,
     tree: Tree,
@@ -150,7 +172,14 @@ def within_in_tree(
     return [Neighbourhoods(*piece) for piece in pieces]
 
 
+def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array) -> Array:
+    out, lists = np.empty(len(rows)), (packed(starts, np.int64), packed(rows, np.int64))
+    kernels().listed_arcs(packed(X), packed(queries), *lists, out, thread_budget())
+    return out
+
+
 KERNELS = {
+    "listed_arcs": Kernel(listed_arcs),
     "require_finite": Kernel(require_finite),
     "nearest_rows": Kernel(nearest_rows),
     "nearest_by_heaps": Kernel(nearest_by_heaps),

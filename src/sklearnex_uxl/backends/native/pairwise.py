@@ -15,14 +15,14 @@ BASES = ("product", "cosine", "expansion", "squares", "manhattan", "chebyshev")
 FINISHES = ("none", "root", "clip", "exp", "tanh", "power")
 
 # Set by `python -m benchmarks.sweep -k distances`. Below this, writing the result costs more than any sum.
-_FEW_COLUMNS = 16
+FEW_COLUMNS = 16
 
 
 def _operands(X: Array, Y: Array, measure: Measure) -> tuple[Any, ...]:
     """X and Y, the means of their rows, the origin, the kernel's base, and the least norm that is scaled."""
     base, dtype = measure.base, precision(X, measure)
     X_means = Y_means = origin = np.empty(0, dtype)
-    if base == "expansion" and X.shape[1] < _FEW_COLUMNS:
+    if base == "expansion" and X.shape[1] < FEW_COLUMNS:
         base = "squares"
     elif base == "expansion" and (corner := nearest_corner(X, Y)).any():
         origin = corner
@@ -42,7 +42,7 @@ def _operands(X: Array, Y: Array, measure: Measure) -> tuple[Any, ...]:
 
 
 def pair_matrix(X: Array, Y: Array, measure: Measure, dtype: Any) -> Array:
-    out, mirror = np.empty((len(X), len(Y)), dtype), Y is X and X.shape[1] >= _FEW_COLUMNS
+    out, mirror = np.empty((len(X), len(Y)), dtype), Y is X and X.shape[1] >= FEW_COLUMNS
     formula = FINISHES.index(measure.finish), measure.scale, measure.shift, measure.degree
     if not kernels().pair_matrix(*_operands(X, Y, measure), *formula, mirror, out, thread_budget()):
         raise NotFinite
@@ -62,7 +62,7 @@ def closest_rows(X: Array, Y: Array, measure: Measure) -> tuple[Array, Array, Ar
     return found
 
 
-class _SparsePairs:
+class SparsePairs:
     def __init__(self, Y: Array, norms: Array | None, measure: Measure, queries: int) -> None:
         self._dtype, self._others = Y.dtype, Y.shape[0]
         kind = kernels().SingleSparsePairs if Y.dtype == np.float32 else kernels().DoubleSparsePairs
@@ -97,5 +97,5 @@ class _SparsePairs:
 KERNELS = {
     "pair_matrix": Kernel(pair_matrix),
     "closest_rows": Kernel(closest_rows),
-    "sparse_pairs": Kernel(_SparsePairs),
+    "sparse_pairs": Kernel(SparsePairs),
 }

@@ -93,6 +93,7 @@ HOST_TABLE = Table(
         "calls_pow": _calls_pow,
         "stored": lambda task: task.rows * task.columns,
         "search_work": lambda task: task.traits["others"] * task.rows * (task.columns + 20),
+        "rows_per_query": lambda task: task.rows / task.traits["others"],
         "compared_values": lambda task: task.traits["others"] * task.rows * task.columns,
         "thread_rows_per_neighbour": lambda task: task.rows * task.threads / task.traits["k"],
         # Stock's own heap pays for 150 columns of each neighbour's exact distance.

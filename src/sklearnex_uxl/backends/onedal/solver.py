@@ -167,4 +167,6 @@ def svc_pairs(
 
 
 def can_solve(task: Task) -> str | None:
+    if task.traits.get("formulation") == "one_class":
+        return "oneDAL has no one-class SVM"
     return "its steps are not those that max_iter counts" if task.traits.get("step_limit") else None

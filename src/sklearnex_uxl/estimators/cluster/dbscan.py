@@ -13,7 +13,7 @@ from sklearnex_uxl.data.spec import shape_of, task
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs, row_access
-from sklearnex_uxl.estimators.neighbors import rounding, space
+from sklearnex_uxl.estimators.neighbors import rounding, space, sphere
 from sklearnex_uxl.estimators.neighbors.index import Index
 from sklearnex_uxl.estimators.neighbors.within import applied_radius, rounding_may_decide, within
 from sklearnex_uxl.operations import cosine
@@ -47,6 +47,8 @@ def _plan(model: Any, rows: int, columns: int) -> tuple[str, Metric]:
 
 
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
+    if sphere.is_haversine(model.metric, model.metric_params, model.algorithm):
+        return task("density_clusters", X, metric=Metric(2.0), search="sphere")._replace(dtype="float64")
     method, metric = _plan(model, *shape_of(X))
     return task("density_clusters", X, metric=metric, search=method)
 
@@ -96,6 +98,12 @@ def _clusters(
     ):
         points = points.astype(np.float64, copy=False)
         tree = build_tree(points, stock.tree_levels(len(X), model.leaf_size))
+    return _agreed(points, tree, weights, needed, radii, p)
+
+
+def _agreed(
+    points: Array, tree: Tree | None, weights: Array | None, needed: int, radii: list[float], p: float
+) -> _Clusters | None:
     core = _core_rows(points, tree, weights, radii[0], p, needed)
     labels = density_clusters(points, tree, core, radii[0], p)
     for radius in radii[1:]:
@@ -134,10 +142,18 @@ def _despite_rounding(
     return _clusters(model, X, weights, model.min_samples, radii) or _from_stocks_lists(model, index, weights)
 
 
-def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    X = inputs.unconverted_matrix(model, X)
-    with inputs.validating():
-        weights = None if sample_weight is None else check_sample_weight(sample_weight, X)
+def _on_sphere(model: Any, X: Array, weights: Array | None) -> _Clusters:
+    (points, slack), radius = sphere.in_space(row_access.host_copy(X)), sphere.chord(model.eps)
+    if weights is not None and _rounding_margin(weights, model.min_samples):
+        raise Declined("the sums of these weights hang on the order of stock's lists")
+    tree = build_tree(points, stock.tree_levels(len(X), model.leaf_size))
+    radii = [max(radius - 2 * slack, 0), radius + 2 * slack]
+    if (found := _agreed(points, tree, weights, model.min_samples, radii, 2.0)) is None:
+        raise Declined("the clusters hang on rows that are just eps apart")
+    return found
+
+
+def _in_plain_space(model: Any, X: Array, weights: Array | None) -> _Clusters:
     (method, metric), radius = _plan(model, *X.shape), float(model.eps)
     index = Index(X, metric, None, *stock.effective_metric(model.metric, metric.p))
     if method == "brute":
@@ -152,9 +168,15 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         at_risk, precision = method == "ball_tree" or rounding.multiplies_powers(metric), np.float64
         at_risk = at_risk and rounding.lie_on_grid(rounding.sample(space.finite_points(X)))
     if at_risk:
-        core, labels = _despite_rounding(model, index, weights, radius, precision)
-    else:
-        core, labels = cast(_Clusters, _clusters(model, X, weights, model.min_samples, [radius]))
+        return _despite_rounding(model, index, weights, radius, precision)
+    return cast(_Clusters, _clusters(model, X, weights, model.min_samples, [radius]))
+
+
+def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    X = inputs.unconverted_matrix(model, X)
+    with inputs.validating():
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, X)
+    core, labels = (_on_sphere if model.metric == "haversine" else _in_plain_space)(model, X, weights)
     model.core_sample_indices_, model.labels_ = np.flatnonzero(core), labels
     model.components_ = (
         np.ascontiguousarray(X[np.flatnonzero(core)]) if core.any() else np.empty((0, X.shape[1]))

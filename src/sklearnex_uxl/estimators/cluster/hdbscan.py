@@ -8,39 +8,30 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.cluster import HDBSCAN
 from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import NearestNeighbors
 
 from sklearnex_uxl.data.spec import task
 from sklearnex_uxl.dispatch.override import Override, Seam
-from sklearnex_uxl.estimators.neighbors import referral, rounding, space
+from sklearnex_uxl.estimators.cluster import spanning
+from sklearnex_uxl.estimators.neighbors import rounding, space, sphere
+from sklearnex_uxl.estimators.parallel import in_threads
 from sklearnex_uxl.operations import cosine
 from sklearnex_uxl.operations.contract import Array, Declined, Task
-from sklearnex_uxl.operations.density import Edges, core_distances, spanning_tree
-from sklearnex_uxl.operations.neighbours import Metric, build_tree
+from sklearnex_uxl.operations.density import Edges, Sphere, spanning_tree
+from sklearnex_uxl.operations.neighbours import Metric
 from sklearnex_uxl.stock import hdbscan as stock
-from sklearnex_uxl.stock.neighbours import MOST_TREE_COLUMNS, tree_levels
 
-# Stock's brute force takes these distances from one matrix product, which wins on wider data.
-MOST_PRODUCT_COLUMNS = 100
-ROWS_PER_SEARCHED_NEIGHBOUR = 20  # with fewer, it wins on narrow data too
-ROWS_PER_TREE_NEIGHBOUR = 40  # with fewer, brute force finds the core distances sooner than a tree
-_LEAF_SIZE = 40
+ROWS_PER_SEARCHED_NEIGHBOUR = 20  # with fewer, stock's matrix of all distances wins
 _ROWS_AT_ONCE = 64
 # Beyond, the numbering of clusters is not worth a matrix of 800 MB or more.
 MOST_ROWS_NUMBERED_AS_STOCK = 10_000
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
-    space.metric_of(model.metric, None, model.metric_params)
+    if not sphere.is_haversine(model.metric, model.metric_params, model.algorithm):
+        space.metric_of(model.metric, None, model.metric_params)
     method = "brute" if model.algorithm == "brute" or model.metric == "cosine" else "tree"
     return task("spanning_tree", X, search=method)._replace(dtype="float64")
-
-
-def _edges(X: Array, k: int, alpha: float, p: float) -> Edges:
-    rows, columns = X.shape
-    in_tree = columns <= MOST_TREE_COLUMNS and k * ROWS_PER_TREE_NEIGHBOUR <= rows
-    core = core_distances(X, build_tree(X, tree_levels(rows, _LEAF_SIZE)) if in_tree else None, k, p)
-    # Boxes rule out less in more dimensions, so there it pays to have fewer and larger leaves.
-    return spanning_tree(X, build_tree(X, tree_levels(rows, _LEAF_SIZE * min(columns, 6))), core, alpha, p)
 
 
 def _rounding_orders_edges(X: Array, metric: Metric) -> bool:
@@ -67,7 +58,7 @@ def _needs_stocks_matrix(X: Array, metric: Metric, k: int) -> bool:
         return True
     if rounding.lie_far_from_zero(metric, np.float64, rounding.sample(X)):
         return False
-    faster = X.shape[1] > MOST_PRODUCT_COLUMNS or k * ROWS_PER_SEARCHED_NEIGHBOUR > len(X)
+    faster = k * ROWS_PER_SEARCHED_NEIGHBOUR > len(X)
     return faster or _rounding_orders_edges(X, metric) or _rounding_parts_duplicates(X, metric)
 
 
@@ -75,8 +66,14 @@ def _edges_in_matrix(distances: Array, k: int) -> Edges:
     def kth(rows: slice) -> Array:
         return np.partition(distances[rows], k - 1)[:, k - 1].copy()
 
-    core = np.concatenate(referral.in_threads(kth, len(distances), _ROWS_AT_ONCE))
-    return spanning_tree(distances, None, core, 1.0, 2.0)
+    core = np.concatenate(in_threads(kth, len(distances), _ROWS_AT_ONCE))
+    return spanning_tree(distances, None, core, 1.0, 2.0, None)
+
+
+def _edges_on_sphere(X: Array, k: int, alpha: float, leaf_size: int) -> Edges:
+    points, slack = sphere.in_space(X)
+    search = NearestNeighbors(n_neighbors=k, algorithm="ball_tree", leaf_size=leaf_size, metric="haversine")
+    return spanning.in_tree(points, search.fit(X).kneighbors(X)[0][:, -1], alpha, 2.0, Sphere(X, 2 * slack))
 
 
 def _tree_linkage(
@@ -89,10 +86,12 @@ def _tree_linkage(
     n_jobs: Any = None,
     **metric_params: Any,
 ) -> Array:
+    if sphere.is_haversine(metric, metric_params, algo):
+        return stock.linkage(*_edges_on_sphere(X, int(min_samples), float(alpha), leaf_size))
     chosen = space.metric_of(metric, None, metric_params)
     if rounding.multiplies_powers(chosen) and _rounding_orders_edges(X, chosen):
         raise Declined("the order of equal edges hangs on how stock rounds its powers")
-    return stock.linkage(*_edges(space.as_points(X), int(min_samples), float(alpha), chosen.p))
+    return stock.linkage(*spanning.edges(space.as_points(X), int(min_samples), float(alpha), chosen.p))
 
 
 def _brute_linkage(
@@ -111,7 +110,7 @@ def _brute_linkage(
             distances /= alpha
         return stock.linkage(*_edges_in_matrix(distances, int(min_samples)))
     points = cosine.unit_rows(X)[0] if is_cosine else space.as_points(X)
-    _, targets, costs = _edges(points, int(min_samples), 1.0, p)
+    _, targets, costs = spanning.edges(points, int(min_samples), 1.0, p)
     # On this path stock divides the core distances by alpha too, and hangs each row on the one before it.
     costs = (cosine.cosine_distances(costs) if is_cosine else costs) / alpha
     return stock.linkage(np.concatenate([[0], targets[:-1]]), targets, costs)

@@ -30,7 +30,7 @@ from sklearnex_uxl.stock import mixture as stock
 from sklearnex_uxl.stock.frames import warn
 
 # Runs that end within this of each other, relatively, found one mixture. The first is kept.
-_TIE = 1e-14
+TIE = 1e-14
 
 
 class _Run(NamedTuple):
@@ -40,13 +40,13 @@ class _Run(NamedTuple):
     converged: bool
 
 
-def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
+def mixture_task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
     diagonal = model.covariance_type in ("diag", "spherical")
     return task(operation, X, components=int(model.n_components), diagonal=diagonal, **traits)
 
 
-def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
-    found = _task("mixture_moments", model, X, starts_at_random=model.init_params == "random")
+def check_fit(model: Any, X: Any, y: Any = None) -> Task:
+    found = mixture_task("mixture_moments", model, X, starts_at_random=model.init_params == "random")
     if found.rows < max(model.n_components, 2):
         raise BadInput("there are too few rows")
     if not model.max_iter:
@@ -103,7 +103,7 @@ def _best_run(model: Any, X: Array) -> _Run:
 
     best = run(0)
     for found in map(run, range(1, model.n_init)):
-        if found.bounds[-1] - best.bounds[-1] > _TIE * (1 + abs(best.bounds[-1])):
+        if found.bounds[-1] - best.bounds[-1] > TIE * (1 + abs(best.bounds[-1])):
             best = found
     return best
 
@@ -152,7 +152,7 @@ def _is_spoiled(model: Any, X: Any) -> bool:
 def _query_override(method: str, operation: Any, entry_methods: tuple[str, ...] = ()) -> Override:
     def check(model: Any, X: Any) -> Task:
         parameters.fitted(model, shape_of(X)[1])
-        return _task(operation.__name__, model, X)
+        return mixture_task(operation.__name__, model, X)
 
     def run(model: Any, X: Any) -> Array:
         kind = model.covariance_type
@@ -171,8 +171,8 @@ def _query_override(method: str, operation: Any, entry_methods: tuple[str, ...] 
 
 
 OVERRIDES = (
-    Override(GaussianMixture, "fit", _check_fit),  # stock's calls `fit_predict`
-    Override(GaussianMixture, "fit_predict", _check_fit, _fit_predict),
+    Override(GaussianMixture, "fit", check_fit),  # stock's calls `fit_predict`
+    Override(GaussianMixture, "fit_predict", check_fit, _fit_predict),
     _query_override("predict", mixture_labels),
     _query_override("predict_proba", responsibilities),
     _query_override("score_samples", mixture_densities, entry_methods=("score", "aic", "bic")),

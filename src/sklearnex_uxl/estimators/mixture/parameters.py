@@ -39,7 +39,8 @@ def fitted(model: Any, columns: int) -> Parameters:
     )
 
 
-def gaussians(kind: str, parameters: Parameters) -> Gaussians:
+def gaussians(kind: str, parameters: Parameters, bonus: Array = 0) -> Gaussians:
+    """`bonus` is added to the logarithm of each component's weight."""
     weights, means, factors = (np.asarray(part, np.float64) for part in parameters)
     if kind == "spherical":
         factors = np.broadcast_to(factors[:, None], means.shape)
@@ -49,7 +50,7 @@ def gaussians(kind: str, parameters: Parameters) -> Gaussians:
     if weights.min() < 0 or diagonals.min() <= 0:
         raise BadInput("a weight is negative, or a precision is not positive")
     constants = np.log(weights) + np.log(diagonals).sum(axis=-1) - means.shape[1] / 2 * np.log(2 * np.pi)
-    return Gaussians(FORMS[kind], constants, means, factors)
+    return Gaussians(FORMS[kind], constants + bonus, means, factors)
 
 
 def estimate(

@@ -75,7 +75,7 @@ def _picked_rows(X: Array, count: int, at_random: bool, random: Random) -> Array
         return kmeans_plusplus(X, count, random_state=random)[0].astype(np.float64)
 
 
-def _first_moments(
+def first_moments(
     model: Any, X: Array, whole: Moments | None, random: Random
 ) -> tuple[ComponentMoments, Moments | None]:
     """The moments under the first shares, and those of the data as a tied covariance takes them."""
@@ -100,7 +100,7 @@ def start(model: Any, X: Array, whole: Moments | None, random: Random) -> tuple[
         with inputs.validating():
             factors = stock.initial_factors(model)
     if any(part is None for part in given):
-        sizes, found_means, covariances = estimate(model, *_first_moments(model, X, whole, random), dtype)
+        sizes, found_means, covariances = estimate(model, *first_moments(model, X, whole, random), dtype)
         weights = sizes / len(X) if weights is None else weights
         means = found_means if means is None else means
         factors = precision_factors(kind, covariances) if factors is None else factors

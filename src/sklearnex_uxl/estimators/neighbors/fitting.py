@@ -13,7 +13,7 @@ from sklearn.utils import assert_all_finite
 from sklearnex_uxl.data.spec import shape_of, task
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.estimators import inputs, row_access
-from sklearnex_uxl.estimators.neighbors import sparse
+from sklearnex_uxl.estimators.neighbors import sparse, sphere
 from sklearnex_uxl.estimators.neighbors.space import as_points, metric_of
 from sklearnex_uxl.operations.contract import BadInput, Declined, Task
 from sklearnex_uxl.operations.neighbours import Metric, build_tree, require_finite
@@ -42,6 +42,8 @@ def check_outlier_fit(model: Any, X: Any, y: Any = None) -> Task:
     if issparse(X):
         order = metric_of(model.metric, model.p, model.metric_params).p
         return sparse.search_task(X, X, *stock.effective_metric(model.metric, order))
+    if sphere.is_haversine(model.metric, model.metric_params, model.algorithm):
+        return sphere.search_task("nearest_in_tree", X, X)
     rows, columns = shape_of(X)
     method, metric = _plan(model, rows, columns)
     operation = "nearest_rows" if method == "brute" else "nearest_in_tree"
@@ -70,7 +72,7 @@ def _fit(model: Any, X: Any, y: Any) -> None:
 
 @uncounted
 def fit(step: Callable[..., Any], model: Any, X: Any, y: Any = None) -> Any:
-    if issparse(X):  # which has no index to build
+    if issparse(X) or model.metric == "haversine":  # which have no index to build, or a ball tree
         return step(model, X, y)
     before = dict(vars(model))
     try:

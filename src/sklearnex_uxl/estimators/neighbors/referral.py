@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn import config_context, get_config
 from sklearn.preprocessing import normalize
 
-from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators.neighbors import rounding
 from sklearnex_uxl.estimators.neighbors.index import Index
+from sklearnex_uxl.estimators.parallel import in_threads
 from sklearnex_uxl.operations import cosine
 from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, thread_budget
@@ -29,20 +27,6 @@ _PRODUCT_QUERIES = 192  # enough for BLAS to reach its speed
 _TREE_QUERIES = 256
 # A distance that stock may have rounded by more than this many units in its last place is measured.
 _MOST_ULPS = 256
-
-
-def in_threads(work: Callable[[slice], R], count: int, step: int) -> list[R]:
-    blocks = [slice(first, first + step) for first in range(0, count, step)]
-    settings = {**get_config(), "assume_finite": True, "skip_parameter_validation": True}
-
-    def run(block: slice) -> R:
-        with config_context(**settings):
-            return work(block)
-
-    if (threads := min(thread_budget(), len(blocks))) == 1:
-        return list(map(run, blocks))
-    with blas_at_most(1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(run, blocks))
 
 
 def in_tree(work: Callable[[Array], R], queries: Array) -> list[R]:

@@ -13,10 +13,10 @@ from sklearnex_uxl.data.spec import DENSE, spec_of
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.dispatch.call import current_call, objection
 from sklearnex_uxl.estimators import inputs, validators
-from sklearnex_uxl.estimators.neighbors import rounding, sparse
+from sklearnex_uxl.estimators.neighbors import rounding, sparse, sphere
 from sklearnex_uxl.estimators.neighbors.index import Index, index_of
 from sklearnex_uxl.estimators.neighbors.nearest import ROWS_PER_KD_TREE_QUERY, SMALL_BALL_TREE, nearest
-from sklearnex_uxl.estimators.neighbors.within import within
+from sklearnex_uxl.estimators.neighbors.within import Wanted, within
 from sklearnex_uxl.operations.contract import Array, BadInput, Task
 from sklearnex_uxl.operations.neighbours import Nearest
 from sklearnex_uxl.stock import neighbours as stock
@@ -46,6 +46,11 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
         data = stock.training_rows(model)
         metric = model.effective_metric_, model.effective_metric_params_
         return sparse.search_task(data, data if X is None else X, *metric)
+    if sphere.is_searched(model):
+        data = stock.training_rows(model)
+        if model.n_samples_fit_ != len(stock.fitted_tree(model).data):
+            raise BadInput("the tree does not match the data that the model was fitted on")
+        return sphere.search_task(in_tree, data, data if X is None else X)
     index = index_of(model)
     data, metric, fitted = index.data, index.metric, spec_of(index.data).require(DENSE)
     asked = fitted if X is None else spec_of(X)
@@ -71,7 +76,7 @@ def _check(model: Any, X: Any, k: Any, in_tree: str, by_brute_force: str) -> Tas
 
 def spoils_search(model: Any, X: Any) -> bool:
     """Where stock's products spoil the answer, a small batch must not get another than a large one."""
-    if sparse.holds_sparse(model):
+    if sparse.holds_sparse(model) or sphere.is_searched(model):
         return False
     return (index := index_of(model)).tree is None and rounding.spoils_products(index.data, index.metric)
 
@@ -107,16 +112,21 @@ def _without_self(found: Nearest) -> Nearest:
 def kneighbors(model: Any, X: Any = None, n_neighbors: Any = None, return_distance: bool = True) -> Any:
     if sparse.holds_sparse(model):
         return current_call().as_stock()
-    index, k = index_of(model), model.n_neighbors if n_neighbors is None else n_neighbors
-    queries = index.data if X is None else _validated(X)
+    k = model.n_neighbors if n_neighbors is None else n_neighbors
     if X is None:
-        found = _without_self(nearest(index, queries, k + 1 if isinstance(k, Integral) and int(k) > 0 else 0))
+        k = k + 1 if isinstance(k, Integral) and int(k) > 0 else 0
+    if sphere.is_searched(model):
+        tree, dtype = stock.fitted_tree(model), np.float64
+        found = sphere.nearest(tree, np.asarray(tree.data) if X is None else _validated(X), k)
     else:
-        found = nearest(index, queries, k)
+        index = index_of(model)
+        queries = index.data if X is None else _validated(X)
+        found, dtype = nearest(index, queries, k), index.distance_dtype(queries)
+    if X is None:
+        found = _without_self(found)
+    else:
         inputs.check_columns(model, X)
-    if not return_distance:
-        return found.indices
-    return found.distances.astype(index.distance_dtype(queries), copy=False), found.indices
+    return (found.distances.astype(dtype, copy=False), found.indices) if return_distance else found.indices
 
 
 def radius_neighbors(
@@ -126,9 +136,12 @@ def radius_neighbors(
         return current_call().as_stock()
     if sort_results and not return_distance:
         raise BadInput("sorting needs the distances")
-    index, queries = index_of(model), None if X is None else _validated(X)
+    queries, wanted = None if X is None else _validated(X), Wanted(bool(return_distance), bool(sort_results))
     radius = model.radius if radius is None else radius
-    found = within(index, queries, radius, distances=bool(return_distance), by_distance=bool(sort_results))
+    if sphere.is_searched(model):
+        found = sphere.within(stock.fitted_tree(model), queries, radius, wanted)
+    else:
+        found = within(index_of(model), queries, radius, **wanted._asdict())
     if X is not None:
         inputs.check_columns(model, X)
     return (found.distances, found.indices) if return_distance else found.indices

@@ -17,7 +17,8 @@ from sklearn.metrics.pairwise import check_pairwise_arrays
 from sklearnex_uxl.data.spec import spec_of
 from sklearnex_uxl.dispatch.override import Seam
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.estimators.neighbors import referral, rounding, space
+from sklearnex_uxl.estimators.neighbors import rounding, space
+from sklearnex_uxl.estimators.parallel import in_threads
 from sklearnex_uxl.estimators.sparse_pairs import Comparer, Rows
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.pairwise import Measure
@@ -50,7 +51,7 @@ def _reduced(
         return reduce(comparer.matrix(rows.take(block), None if own is None else own[block], 1), block.start)
 
     step = max(_FEWEST_IN_BLOCK, _VALUES_PER_BLOCK // comparer.Y.shape[0])
-    return referral.in_threads(work, rows.X.shape[0], step)
+    return in_threads(work, rows.X.shape[0], step)
 
 
 def _nearest(comparer: Comparer, rows: Rows, own: Array | None, k: int, metric: str) -> tuple[Array, Array]:

@@ -39,7 +39,7 @@ def _objects(arrays: Iterable[Array], count: int = -1) -> Array:
     return np.fromiter(arrays, object, count)
 
 
-def _lists(pieces: list[Neighbourhoods], dtype: Any, wanted: Wanted) -> Lists:
+def as_lists(pieces: list[Neighbourhoods], dtype: Any, wanted: Wanted) -> Lists:
     def ragged(field: str, dtype: Any) -> Array:
         rows = (
             values[start:end]
@@ -133,21 +133,36 @@ def _from_distance_rows(index: Index, rows: Array, radius: float, wanted: Wanted
     return indices, distances
 
 
+def _joined(parts: list[Any], wanted: Wanted) -> Lists:
+    indices, distances = (_objects(chain.from_iterable(each)) for each in zip(*parts, strict=True))
+    return Lists(indices, distances if wanted.distances else None)
+
+
+def in_stocks_tree(tree: Any, queries: Array, radius: float, wanted: Wanted) -> Lists:
+    options = {"return_distance": wanted.distances, "sort_results": wanted.by_distance}
+    parts = referral.in_tree(lambda some: tree.query_radius(some, radius, **options), queries)
+    return _joined(parts if wanted.distances else [(part, ()) for part in parts], wanted)
+
+
+def drop_own(found: Lists) -> Lists:
+    for row, indices in enumerate(found.indices):
+        others = indices != row
+        for lists in found[: 1 + (found.distances is not None)]:
+            lists[row] = lists[row][others]
+    return found
+
+
 def _by_stock(index: Index, queries: Array, radius: float, wanted: Wanted, own: Array | None) -> Lists:
     if index.uses_reductions(queries):
         metric = index.metric_name, index.metric_options
         found = searches.within_by_reduction(index.data, queries, radius, *metric, **wanted._asdict())
         return Lists(*found[::-1]) if wanted.distances else Lists(found, None)
-    if index.tree is None:
-        parts = referral.by_distance_rows(
-            lambda rows: _from_distance_rows(index, rows, radius, wanted), index, queries, own
-        )
-    else:
-        options = {"return_distance": wanted.distances, "sort_results": wanted.by_distance}
-        parts = referral.in_tree(lambda some: index.tree.query_radius(some, radius, **options), queries)
-        parts = parts if wanted.distances else [(part, ()) for part in parts]
-    indices, distances = (_objects(chain.from_iterable(each)) for each in zip(*parts, strict=True))
-    return Lists(indices, distances if wanted.distances else None)
+    if index.tree is not None:
+        return in_stocks_tree(index.tree, queries, radius, wanted)
+    parts = referral.by_distance_rows(
+        lambda rows: _from_distance_rows(index, rows, radius, wanted), index, queries, own
+    )
+    return _joined(parts, wanted)
 
 
 def _mend(index: Index, queries: Array, found: Lists, own: Array | None, wanted: Wanted) -> None:
@@ -228,7 +243,7 @@ def _settled(index: Index, queries: Array, radius: float, wanted: Wanted) -> Lis
         space.finite_points(queries)
         return _as_stock(index, queries, np.arange(len(queries)), radius, wanted)
     pieces, doubtful = _doubtful(index, queries, applied, wanted)
-    found = _lists(pieces, index.distance_dtype(queries), wanted)
+    found = as_lists(pieces, index.distance_dtype(queries), wanted)
     if len(rows := np.flatnonzero(doubtful)):
         for ours, stocks in zip(found, _as_stock(index, queries, rows, radius, wanted), strict=True):
             if ours is not None:
@@ -246,12 +261,8 @@ def within(index: Index, queries: Array | None, radius: Any, *, distances: bool,
         space.ignore_n_jobs()
     if radius < np.inf and rounding_may_decide(index, asked, radius):
         found = _settled(index, asked, radius, wanted)
-        for row in range(len(asked)) if queries is None else ():
-            others = found.indices[row] != row
-            for lists in found[: 1 + distances]:
-                lists[row] = lists[row][others]
-        return found
+        return drop_own(found) if queries is None else found
     # Stock sorts a list before it takes the row itself out, which changes the order of equals.
     sorts_own = queries is None and by_distance
     pieces = _search(index, asked if sorts_own else queries, applied_radius(index, asked, radius), wanted)
-    return _lists(_without_own(pieces) if sorts_own else pieces, index.distance_dtype(asked), wanted)
+    return as_lists(_without_own(pieces) if sorts_own else pieces, index.distance_dtype(asked), wanted)

@@ -1,4 +1,4 @@
-"""The four formulations as dual problems, in the order of variables that makes a solver's steps libsvm's."""
+"""The five formulations as dual problems, in the order of variables that makes a solver's steps libsvm's."""
 
 from __future__ import annotations
 
@@ -60,3 +60,12 @@ def regression(model: Any, rows: Array, y: Array, weights: Array) -> DualProblem
             start = _filled(np.cumsum(bounds * float(model.nu))[-1] / 2, bounds)
     _require_usable(bounds, start)
     return DualProblem(rows, len(rows), linear, np.tile(bounds, 2), np.tile(start, 2))
+
+
+def novelty(model: Any, rows: Array, weights: Array) -> DualProblem:
+    bounds = weights[rows]
+    if model.nu == 1:
+        raise Declined("with nu=1 every variable is at its bound")
+    start = _filled(np.cumsum(bounds * float(model.nu))[-1], bounds)
+    _require_usable(bounds, start)
+    return DualProblem(rows, len(rows), np.zeros(len(rows)), bounds, start)

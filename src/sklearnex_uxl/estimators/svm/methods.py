@@ -1,11 +1,11 @@
-"""SVC, NuSVC, SVR and NuSVR. Stock's methods run, with their calls of libsvm replaced."""
+"""The kernel SVMs. Stock's methods run, with their calls of libsvm replaced."""
 
 from __future__ import annotations
 
 import functools
 from typing import Any
 
-from sklearn.svm import SVC, SVR, NuSVC, NuSVR
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.override import Override, Seam
@@ -21,13 +21,14 @@ def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
     return found._replace(dtype="float64", layout="sparse" if found.layout == "sparse" else "C")
 
 
-def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
+def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     if model.verbose:
         raise Declined("verbose prints libsvm's own log")
     if model.max_iter >= 2**31:
         raise BadInput("max_iter is out of libsvm's range")
-    if (formulation := stock.formulation(model)).endswith("svr"):
-        return _task("svm_dual", model, X, step_limit=model.max_iter != -1, probability=False)
+    if not (formulation := stock.formulation(model)).endswith("svc"):
+        traits = {"formulation": formulation, "step_limit": model.max_iter != -1, "probability": False}
+        return _task("svm_dual", model, X, **traits)
     return _task(
         "svc_pairs",
         model,
@@ -72,6 +73,11 @@ _override = functools.partial(Override, accepts=MATRICES)
 
 OVERRIDES = (
     *(_override(subject, "fit", _check_fit, seams=_FIT) for subject in (SVC, NuSVC, SVR, NuSVR)),
+    _override(OneClassSVM, "fit", _check_fit, seams=_FIT, entry_methods=("fit_predict",)),
+    _override(OneClassSVM, "predict", _check_query, seams=_PREDICT),
+    _override(
+        OneClassSVM, "decision_function", _check_query, seams=_DECIDE, entry_methods=("score_samples",)
+    ),
     *(
         _override(subject, "predict", _check_query, seams=_PREDICT, entry_methods=("score",))
         for subject in (SVC, NuSVC, SVR, NuSVR)

@@ -40,17 +40,17 @@ def _expansion(model: Any, X: Array) -> Expansion:
     total, classes = len(model.support_), len(counts)
     if issparse(coefficients) and coefficients.nnz == (classes - 1) * total:
         coefficients = coefficients.data.reshape(classes - 1, total)
-    regression = stock.formulation(model).endswith("svr")
+    is_single = not stock.formulation(model).endswith("svc")
     if not (
         _has(vectors, total, X.shape[1])
         and (issparse(X) and vectors.format == "csr" if issparse(vectors) else not issparse(X))
         and _has(coefficients, classes - 1, total)
         and not issparse(coefficients)
         and _has(intercepts, classes * (classes - 1) // 2)
-        and (classes == 2 if regression else classes > 1 and counts.min() >= 0 and counts.sum() == total)
+        and (classes == 2 if is_single else classes > 1 and counts.min() >= 0 and counts.sum() == total)
     ):
         raise Declined("the fitted attributes do not agree with each other")
-    if regression:
+    if is_single:
         return Expansion.single(vectors, coefficients[0], intercepts[0])
     return Expansion(vectors, coefficients, np.concatenate([[0], np.cumsum(counts)]), intercepts, *sigmoids)
 
@@ -65,7 +65,9 @@ def decision_values(model: Any, X: Array) -> Array:
 
 
 def predict(model: Any, X: Array) -> Array:
-    return _answer(model, X, "values" if stock.formulation(model).endswith("svr") else "winner")[:, 0]
+    formulation = stock.formulation(model)
+    found = _answer(model, X, "values" if formulation.endswith("svr") else "winner")[:, 0]
+    return 1 - 2 * found if formulation == "one_class" else found
 
 
 def probabilities(model: Any, X: Array) -> Array:

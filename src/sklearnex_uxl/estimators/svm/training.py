@@ -1,4 +1,4 @@
-"""A fit: one machine for a regression or for each pair of classes, gathered into libsvm's layout."""
+"""A fit: one machine for each pair of classes, or else just one, gathered into libsvm's layout."""
 
 from __future__ import annotations
 
@@ -40,14 +40,17 @@ class _Fit(NamedTuple):
     stopped_early: bool
 
 
-def _regression(model: Any, X: Array, y: Array, kept: Array, weights: Array) -> _Fit:
-    problem = duals.regression(model, kept, y, weights)
+def _single(model: Any, X: Array, y: Array, kept: Array, weights: Array) -> _Fit:
+    is_regression = stock.formulation(model).endswith("svr")
+    problem = (
+        duals.regression(model, kept, y, weights) if is_regression else duals.novelty(model, kept, weights)
+    )
     found = svm_dual(X, duals.kernel_of(model), problem, duals.settings_of(model))
-    coefficients = found.alpha[: len(kept)] - found.alpha[len(kept) :]
+    coefficients = found.alpha[: len(kept)] - found.alpha[len(kept) :] if is_regression else found.alpha
     used = np.flatnonzero(coefficients)
     return _Fit(
         kept[used],
-        np.full(2, len(used)),
+        np.array([len(used), len(used) * (is_regression or not issparse(X))]),
         coefficients[None].take(used, axis=1),
         np.array([found.intercept]),
         (np.empty(0), np.empty(0)),
@@ -89,8 +92,8 @@ def train(model: Any, X: Array, y: Array, sample_weight: Array, seed: int) -> No
         raise BadInput("y is not finite")
     weights = _weights(sample_weight, len(y))
     kept = np.flatnonzero(weights > 0)
-    if stock.formulation(model).endswith("svr"):
-        fit = _regression(model, X, y, kept, weights)
+    if not stock.formulation(model).endswith("svc"):
+        fit = _single(model, X, y, kept, weights)
     else:
         fit = _classification(model, X, y, kept, weights, seed)
     layout = stock.Layout(X[fit.rows], fit.counts, fit.coefficients, fit.intercepts + 0.0, *fit.sigmoids)

@@ -37,7 +37,7 @@ def _kinds(operation: str) -> frozenset[str]:
     return MATRICES if operation == "pair_matrix" else DENSE
 
 
-def _check(operation: str, request: Request) -> Task:
+def check_request(operation: str, request: Request) -> Task:
     X, Y, measure, *_ = request
     kinds = _kinds(operation)
     first = spec_of(X).require(kinds)
@@ -61,15 +61,18 @@ def validated(request: Request) -> tuple[Array, Array]:
     return checked, checked if Y is X else as_floats(Y)
 
 
+def result_dtype(measure: Measure, dtype: Any, several_jobs: bool = False) -> Any:
+    """SciPy's results are float64, but stock gathers those of several jobs in the dtype of X."""
+    is_own = measure.base in _BY_PRODUCT or (measure.base == "manhattan" and keeps_manhattan_dtype())
+    return dtype if is_own or several_jobs else np.float64
+
+
 def matrix(request: Request) -> Array:
     measure, (X, Y) = request.measure, validated(request)
-    by_product = measure.base in _BY_PRODUCT
     with validating():
         several_jobs = effective_n_jobs(request.n_jobs) != 1
-    # Stock's products use every thread, whatever `n_jobs` is. SciPy's results are float64, but stock
-    # gathers those of several jobs in the dtype of X.
-    current_call().n_jobs = None if by_product else request.n_jobs
-    keeps_dtype = by_product or several_jobs or (measure.base == "manhattan" and keeps_manhattan_dtype())
+    # Stock's products use every thread, whatever `n_jobs` is.
+    current_call().n_jobs = None if measure.base in _BY_PRODUCT else request.n_jobs
     if issparse(X):
         if measure.base == "manhattan" and not X.indices.dtype == Y.indices.dtype == np.int32:
             raise BadInput("stock's Manhattan distances take only 32-bit indices")
@@ -79,7 +82,7 @@ def matrix(request: Request) -> Array:
         )
         out = comparer.matrix(comparer.rows(X), np.arange(X.shape[0]) if has_zeros else None)
         return out.astype(X.dtype, copy=False) if several_jobs else out
-    out = pair_matrix(X, Y, measure, X.dtype if keeps_dtype else np.float64)
+    out = pair_matrix(X, Y, measure, result_dtype(measure, X.dtype, several_jobs))
     if Y is X and measure.finish == "clip" and not several_jobs:
         np.fill_diagonal(out, 0)
     return out
@@ -92,7 +95,7 @@ def override(
 
     @functools.wraps(ask)
     def check(*args: Any, **kwargs: Any) -> Task:
-        return _check(operation, ask(*args, **kwargs))
+        return check_request(operation, ask(*args, **kwargs))
 
     def run(*args: Any, **kwargs: Any) -> Any:
         return answer(ask(*args, **kwargs))
