@@ -19,6 +19,8 @@ _DATA: dict[str, Callable[[int], Any]] = {
     "flights": lambda rows: flights(rows, True)[0],
     "embeddings": lambda rows: embeddings(rows, 50)[0].astype(float),
     "places": places,
+    # Without the time of departure, which with its delay puts half the rows in a plane.
+    "schedules": lambda rows: np.delete(flights(rows, True)[0], 2, axis=1),
 }
 
 
@@ -61,6 +63,9 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
         f"density_{kernel}_flights": partial(_density, "flights", 10_000, kernel=kernel)
         for kernel in ("gaussian", "exponential", "tophat", "epanechnikov", "linear")
     },
+    "elliptic_envelope_schedules": partial(
+        _scoring, EllipticEnvelope(random_state=0), "schedules", 10_000, 20_000
+    ),
     "density_cosine_places": partial(_density, "places", 50_000, kernel="cosine", bandwidth=0.003),
     "density_weighted_flights": partial(_density, "flights", 10_000, weighted=True),
     "density_tolerant_flights": partial(_density, "flights", 10_000, rtol=1e-3),

@@ -114,7 +114,7 @@ def test_the_optimum_is_stocks():
             other.predict(X),
         )
 
-    assert_as_stock(action, 1e-6)
+    assert_as_stock(action, 1e-4)  # L-BFGS stops once the likelihood has nine digits
 
 
 def test_what_hangs_on_rounding_is_stocks():

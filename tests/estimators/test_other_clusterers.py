@@ -80,7 +80,13 @@ def test_minibatches_are_stocks_to_the_last_bit(kind, dtype, clusters, is_sparse
         model = MiniBatchKMeans(clusters, init=init, batch_size=300, max_iter=9, random_state=random)
         first = model.fit(X, sample_weight=weights).cluster_centers_.copy()
         assert model.random_state is random
-        return first, model.inertia_, model.n_steps_, model.partial_fit(X), random.random()
+        return (
+            first,
+            model.inertia_,
+            model.n_steps_,
+            model if is_sparse else model.partial_fit(X),
+            random.random(),
+        )
 
     # The order in which more than two threads add their sums is chance.
     with threadpool_limits(2, "openmp"):

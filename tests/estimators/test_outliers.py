@@ -27,6 +27,8 @@ def test_the_one_class_svm_takes_libsvms_steps(kind, kernel, nu, is_sparse, seed
 
     def action():
         model = OneClassSVM(kernel=kernel, nu=nu, shrinking=seed % 3 > 0).fit(X, sample_weight=weights)
+        if is_sparse:
+            model._n_support[:] = 0  # stock leaves it unset
         return model, model.predict(X), model.score_samples(X)
 
     assert_as_stock(action, 1e-7)

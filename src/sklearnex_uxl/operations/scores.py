@@ -16,5 +16,8 @@ def cluster_distances(X: Array, starts: Array, measure: Measure) -> tuple[Array,
 
 
 @operation
-def count_ranks(values: Array, places: Array) -> tuple[Array, Array]:
-    """For each place in each row of `values`, how many of the row's values are below it, and equal to it."""
+def count_ranks(values: Array, places: Array, margin: float) -> tuple[Array, Array]:
+    """For each place in each row of `values`, how many of the row's values are below it, and equal to it.
+
+    Equal ones differ by up to the share `margin`.
+    """

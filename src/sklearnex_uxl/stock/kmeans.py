@@ -20,6 +20,7 @@ __all__ = ["is_same_clustering"]
 
 DISTANCES = "sklearn.cluster._kmeans:KMeans._transform"
 SPARSE_STEP = "sklearn.cluster._kmeans:lloyd_iter_chunked_sparse"
+SEEDING = "sklearn.cluster._kmeans:_kmeans_plusplus"
 LABELS_AND_INERTIA = "sklearn.cluster._kmeans:_labels_inertia"
 MINIBATCH_UPDATE = "sklearn.cluster._kmeans:_minibatch_update_dense"
 STEP_OUTPUTS = "centers_new", "weight_in_clusters", "labels", "center_shift", "n_threads"

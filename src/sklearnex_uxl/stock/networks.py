@@ -13,6 +13,7 @@ __all__ = ["ACTIVATIONS", "DERIVATIVES", "AdamOptimizer", "SGDOptimizer"]
 
 BACKPROPAGATION = "sklearn.neural_network._multilayer_perceptron:BaseMultilayerPerceptron._backprop"
 UPDATE = "sklearn.neural_network._stochastic_optimizers:BaseOptimizer.update_params"
+INDEXING = "sklearn.utils._indexing:_safe_indexing"
 _HAS_WEIGHTS = RELEASE >= (1, 7)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from sklearnex_uxl.backends.native.library import kernels
 from sklearnex_uxl.operations.contract import Array, Kernel, thread_budget
 from sklearnex_uxl.operations.networks import Gradient
 
-_SINGLE = np.empty(1, np.float32)
+
+@functools.cache
+def _widens(kind: type) -> bool:
+    return (np.ones(1, np.float32) * kind(1)).dtype != np.float32
 
 
 def _number(scalar: Any) -> tuple[float, bool]:
     """Its value, and whether it makes float32 arithmetic double."""
-    return float(scalar), type(scalar) not in (float, int) and np.result_type(_SINGLE, scalar) != np.float32
+    return float(scalar), _widens(type(scalar))
 
 
 class _Passes:

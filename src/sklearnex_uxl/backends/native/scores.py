@@ -116,10 +116,10 @@ def cluster_distances(X: Array, starts: Array, measure: Measure) -> tuple[Array,
     return own, nearest
 
 
-def count_ranks(values: Array, places: Array) -> tuple[Array, Array]:
+def count_ranks(values: Array, places: Array, margin: float) -> tuple[Array, Array]:
     below, equal = np.empty((2, *places.shape), np.int64)
     kernels().count_ranks(
-        packed(values, values.dtype), packed(places, np.int64), below, equal, thread_budget()
+        packed(values, values.dtype), packed(places, np.int64), margin, below, equal, thread_budget()
     )
     return below, equal
 

@@ -78,7 +78,7 @@ def _radial(kernel: Any, X: Array) -> Covariance:
         if kernel.hyperparameter_length_scale.fixed:
             return []
         parts, pulls = np.hsplit(X, X.shape[1]) if kernel.anisotropic else [X], weights * slopes
-        return [np.vdot(pulls, _squares(part, part)) for part in parts]
+        return [np.einsum("ij,ij->", pulls, _squares(part, part)) for part in parts]
 
     return Covariance(values, 0.0, gradient)
 
@@ -120,4 +120,4 @@ def covariance(kernel: Any, X: Array) -> Covariance:
     if is_radial(kernel):
         return _radial(kernel, X)
     values, slopes = kernel(X, eval_gradient=True)
-    return Covariance(values, 0.0, lambda weights: list(np.tensordot(weights, slopes, 2)))
+    return Covariance(values, 0.0, lambda weights: list(np.einsum("ij,ijk->k", weights, slopes)))

@@ -1,7 +1,4 @@
-"""The Gaussian processes. Stock's methods run, with our radial kernels and our gradients of the likelihoods.
-
-The formulas are those of Rasmussen and Williams (2006), chapter 5.
-"""
+"""The Gaussian processes. Stock's methods run, with our radial kernels and our likelihoods."""
 
 from __future__ import annotations
 
@@ -9,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 
 from sklearnex_uxl.data.spec import shape_of, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
+from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.estimators.gaussian_process import covariances
+from sklearnex_uxl.estimators.gaussian_process import covariances, likelihoods
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.pairwise import Measure
 from sklearnex_uxl.stock import gaussian_process as stock
@@ -24,6 +21,7 @@ from sklearnex_uxl.stock import gaussian_process as stock
 # With less noise than this share of the trace, a likelihood and its optimum hang on stock's rounding.
 _LEAST_NOISE = 1e-10
 _MOST_ERROR = 1e-9  # of a prediction, in deviations of the targets
+_MOST_ROWS_ON_ONE_THREAD = 1_000  # up to which BLAS's threads cost more in waiting than they save
 _NOISELESS = "with so little noise, the answer hangs on how stock rounds its kernel"
 
 
@@ -68,15 +66,12 @@ def _is_noisy(kernel: Any, X: Array, alpha: Any) -> bool:
     return bool(variances[0] - kernel(X[:1], X[:1])[0, 0] + np.min(alpha) > _LEAST_NOISE * variances.sum())
 
 
-def _folded_inverse(factor: Array, weight: float) -> Array:
-    """`weight` times the inverse, from its lower factor, with the entries above the diagonal moved below.
-
-    Its sum against a symmetric matrix is the same.
-    """
-    inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    inverse *= 2 * weight
-    inverse.flat[:: len(inverse) + 1] /= 2
-    return inverse
+def _covariance(kernel: Any, X: Array) -> covariances.Covariance:
+    call = current_call()
+    if len(X) <= _MOST_ROWS_ON_ONE_THREAD and "has_begun" not in call.state:
+        call.cleanup.enter_context(blas_at_most(1))
+    call.state["has_begun"] = True
+    return covariances.covariance(kernel, X)
 
 
 def _regression(
@@ -85,40 +80,25 @@ def _regression(
     if theta is None or not eval_gradient:
         return step(model, theta, eval_gradient, clone_kernel)
     kernel, X, state = _at(model, theta, clone_kernel), model.X_train_, current_call().state
-    if not _is_noisy(kernel, X, model.alpha):
-        if "has_begun" not in state:
-            raise Declined(_NOISELESS)
-        return step(model, theta, eval_gradient, clone_kernel)
-    found, rows, state["has_begun"] = covariances.covariance(kernel, X), len(X), True
-    factor, failed = lapack.dpotrf(found.matrix(rows, model.alpha).T, lower=True, overwrite_a=True)
-    if failed:
-        return step(model, theta, eval_gradient, clone_kernel)
-    y = model.y_train_.reshape(rows, -1).astype(np.float64)
-    weights, outputs = lapack.dpotrs(factor, y, lower=True)[0], y.shape[1]
-    spread = np.log(factor.diagonal()).sum() + rows / 2 * np.log(2 * np.pi)
-    pulls = _folded_inverse(factor, -outputs / 2)
-    pulls = blas.dgemm(0.5, weights, weights, 1.0, pulls, trans_b=True, overwrite_c=True)
-    return -np.vdot(y, weights) / 2 - outputs * spread, np.array(found.gradient(pulls.T))
+    if _is_noisy(kernel, X, model.alpha):
+        if found := likelihoods.regression(_covariance(kernel, X), model.y_train_, model.alpha):
+            return tuple(found)
+    elif "has_begun" not in state:
+        raise Declined(_NOISELESS)
+    return step(model, theta, eval_gradient, clone_kernel)
 
 
 def _classification(
     step: Callable[..., Any], model: Any, theta: Any, eval_gradient: bool, clone_kernel: bool
 ) -> Any:
-    if theta is None or not eval_gradient:
-        return step(model, theta, eval_gradient, clone_kernel)
-    found = covariances.covariance(_at(model, theta, clone_kernel), model.X_train_)
-    K = found.matrix(len(model.X_train_))
-    likelihood, shares, roots, factor, weights = stock.laplace_mode(model, K)
-    pulls = _folded_inverse(np.asfortranarray(factor), 1.0)
-    # How the likelihood moves with the mode, and through the mode with the kernel.
-    slopes = (1 - pulls.diagonal()) * (shares - 0.5)
-    pulls *= roots
-    pulls *= roots[:, None] * -0.5
-    moved = K @ slopes
-    slopes += pulls @ moved + moved @ pulls
-    left, right = np.column_stack([weights / 2, slopes]), np.column_stack([weights, model.y_train_ - shares])
-    pulls = blas.dgemm(1.0, left, right, 1.0, pulls, trans_b=True, overwrite_c=True)
-    return likelihood, np.array(found.gradient(pulls.T))
+    if theta is not None and eval_gradient:
+        covariance, y = _covariance(_at(model, theta, clone_kernel), model.X_train_), model.y_train_
+        before = getattr(model, "f_cached", ()) if model.warm_start else ()
+        start = before if np.shape(before) == y.shape else np.zeros(len(y))
+        if found := likelihoods.classification(covariance, y, start, model.max_iter_predict):
+            model.f_cached = found[1]
+            return tuple(found[0])
+    return step(model, theta, eval_gradient, clone_kernel)
 
 
 def _radial(step: Callable[..., Any], kernel: Any, X: Any, Y: Any, eval_gradient: bool) -> Any:

@@ -1,11 +1,12 @@
 """MLPClassifier and MLPRegressor. Stock's loop runs, with each batch's step replaced.
 
 Training magnifies any rounding, so the products are the same calls of BLAS, and the passes between them
-round as NumPy's do. The weights are stock's to the last bit.
+round as NumPy's do. The weights are stock's to the last bit, and the losses to rounding.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,21 @@ def _forward(model: Any, passes: Passes, X: Any) -> list[Array]:
     return layers
 
 
+def _loss(model: Any, y: Array, outputs: Array, deltas: Array) -> float:
+    if model.out_activation_ == "identity":
+        return float(np.vdot(deltas, deltas)) / (2 * deltas.size)
+    floor = np.finfo(outputs.dtype).eps
+    right = outputs[y] if model.out_activation_ == "softmax" else np.where(y, outputs, 1 - outputs)
+    return -float(np.log(np.minimum(np.maximum(right, floor), 1 - floor), dtype=np.float64).sum()) / len(y)
+
+
+def _rows(step: Callable[..., Any], X: Any, indices: Any, *, axis: Any) -> Any:
+    """Stock asks every library whether a batch is its own."""
+    if type(X) is np.ndarray and type(indices) is np.ndarray and indices.dtype == np.intp and axis == 0:
+        return X.take(indices, axis=0) if X.flags.c_contiguous else X[indices]
+    return step(X, indices, axis=axis)
+
+
 def _gradient(sums: Array, coefficients: Array, alpha: Any, total: Any) -> Gradient:
     if isinstance(total, int) or total.dtype == sums.dtype:
         return Gradient(sums, alpha, float(total))
@@ -81,9 +97,13 @@ def _backpropagate(model: Any, X: Any, y: Array, *rest: Any) -> tuple[Any, list[
     total = len(y) if weights is None else weights.sum()
     passes = state.get("passes") or state.setdefault("passes", _prepare(model, X, y, total))
     layers = _forward(model, passes, X)
-    loss, squares = stock.loss(model, y, layers[-1], weights), sum(map(np.vdot, model.coefs_, model.coefs_))
+    outputs = layers.pop()
+    deltas, squares = outputs - y, sum(map(np.vdot, model.coefs_, model.coefs_))
+    if weights is None and "loss_type" in state and model.loss != "poisson":
+        loss = state["loss_type"](_loss(model, y, outputs, deltas))
+    else:
+        state["loss_type"] = type(loss := stock.loss(model, y, outputs, weights))
     loss += 0.5 * model.alpha * squares / total
-    deltas = layers.pop() - y
     if weights is not None:
         deltas *= weights[:, None]
     of_coefficients, of_intercepts, sums = [], [], None
@@ -119,7 +139,11 @@ def _update(optimiser: Any, parameters: list[Array], gradients: list[Gradient]) 
         passes.adam(values, gradient, means, squares, optimiser.learning_rate, decays)
 
 
-_SEAMS = (Seam(stock.BACKPROPAGATION, _backpropagate), Seam(stock.UPDATE, _update))
+_SEAMS = (
+    Seam(stock.BACKPROPAGATION, _backpropagate),
+    Seam(stock.UPDATE, _update),
+    Seam(stock.INDEXING, _rows, wraps=True),
+)
 
 OVERRIDES = tuple(
     Override(subject, method, _check, seams=_SEAMS, accepts=MATRICES)

@@ -50,7 +50,7 @@ def _single(model: Any, X: Array, y: Array, kept: Array, weights: Array) -> _Fit
     used = np.flatnonzero(coefficients)
     return _Fit(
         kept[used],
-        np.array([len(used), len(used) * (is_regression or not issparse(X))]),
+        np.full(2, len(used)),
         coefficients[None].take(used, axis=1),
         np.array([found.intercept]),
         (np.empty(0), np.empty(0)),

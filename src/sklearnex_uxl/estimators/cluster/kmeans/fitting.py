@@ -142,7 +142,7 @@ _labelling = functools.partial(
 )
 
 OVERRIDES = (
-    _fitting("fit", run=_fit, seams=sparse.FIT_SEAMS, entry_methods=("fit_predict",)),
+    _fitting("fit", run=_fit, seams=(sparse.STEP, sparse.SEEDING), entry_methods=("fit_predict",)),
     _fitting("fit_transform", seams=_DISTANCES),
     _labelling("predict", predictions.check_predict, predictions.predict),
     _labelling("score", predictions.check_score, predictions.score),

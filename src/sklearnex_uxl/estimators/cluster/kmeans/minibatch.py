@@ -10,12 +10,13 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.cluster import MiniBatchKMeans
 
-from sklearnex_uxl.data.spec import MATRICES, task
+from sklearnex_uxl.data.spec import MATRICES, shape_of, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.estimators.cluster.kmeans import predictions, sparse
+from sklearnex_uxl.estimators.cluster.kmeans import predictions, seeding, sparse
 from sklearnex_uxl.estimators.cluster.kmeans.conditioning import spoils_distances, spoils_labels
+from sklearnex_uxl.estimators.cluster.kmeans.exact import Rows
 from sklearnex_uxl.estimators.cluster.kmeans.ties import settle_by_products
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.kmeans import batch_inertia, minibatch_update, screen_centres
@@ -32,12 +33,19 @@ class _Draws(np.random.RandomState):
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
         if p is not None and p is self._shares:
-            return self._running.searchsorted(self.random_sample(size), side="right")
+            return self._places(self.random_sample(size))
         drawn = super().choice(a, size, replace, p)
         if p is not None and replace and size is not None:
             self._shares, self._running = p, np.cumsum(p, dtype=np.float64)
             self._running /= self._running[-1]
         return drawn
+
+    def _places(self, uniforms: Array) -> Array:
+        """With equal shares, a draw all but gives its place."""
+        running, places = self._running, (uniforms * len(self._running)).astype(np.intp)
+        missed = np.flatnonzero((running[places] <= uniforms) | (running[places - 1] > uniforms))
+        places[missed] = running.searchsorted(uniforms[missed], side="right")
+        return places
 
 
 def _check(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
@@ -76,6 +84,27 @@ def _update(
     )
 
 
+def _seed(
+    step: Callable[..., Any], X: Any, count: int, norms: Array, weights: Array, random: Any, **rest: Any
+) -> Any:
+    if not issparse(X):
+        data, state = (
+            Rows(X := inputs.as_floats(X), weights, np.zeros(X.shape[1], X.dtype)),
+            random.get_state(legacy=False),
+        )
+        rows = seeding.stocks_rows(data, seeding.draw(data, count, random), float(weights @ norms), lambda: X)
+        if rows is not None:
+            return X[rows], np.asarray(rows)
+        random.set_state(state)
+    return step(X, count, norms, weights, random, **rest)
+
+
+def _sparse_step(step: Callable[..., None], X: Any, *rest: Any, **named: Any) -> None:
+    """A batch does not repay preparing the centres."""
+    is_whole = X.shape[0] == shape_of(current_call().args[1])[0]
+    sparse.STEP.replacement(step, X, *rest, **named) if is_whole else step(X, *rest, **named)
+
+
 def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     given = model.random_state
     model.random_state = _Draws(inputs.random_source(given))
@@ -88,14 +117,16 @@ def _fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
 _SEAMS = (
     Seam(stock.LABELS_AND_INERTIA, _labels_and_inertia, wraps=True),
     Seam(stock.MINIBATCH_UPDATE, _update),
-    *sparse.FIT_SEAMS,
+    Seam(stock.SEEDING, _seed, wraps=True),
+    Seam(stock.SPARSE_STEP, _sparse_step, wraps=True),
+    sparse.SEEDING,
 )
 _override = functools.partial(Override, MiniBatchKMeans, accepts=MATRICES)
 _labelling = functools.partial(_override, seams=(sparse.STEP,), required=spoils_labels)
 
 OVERRIDES = (
     _override("fit", _check, _fit, _SEAMS, entry_methods=("fit_predict", "fit_transform")),
-    _override("partial_fit", _check, seams=_SEAMS),
+    Override(MiniBatchKMeans, "partial_fit", _check, seams=_SEAMS),
     _labelling("predict", predictions.check_predict, predictions.predict),
     _labelling("score", predictions.check_score, predictions.score),
     Override(

@@ -106,9 +106,8 @@ def _replay_in_single(data: Rows, draws: Draws, noise: float) -> list[int] | Non
     return _replay(data, draws, measure, noise)
 
 
-def _replay_in_double(fit: StockFit, draws: Draws) -> list[int] | None:
+def _replay_in_double(data: Rows, centred: Array, draws: Draws) -> list[int] | None:
     """With the same matrix products as stock's."""
-    centred = fit.centred()
     norms = row_norms(centred, squared=True)
 
     def measure(candidates: Array, closest: Array, out: Array) -> None:
@@ -116,20 +115,20 @@ def _replay_in_double(fit: StockFit, draws: Draws) -> list[int] | None:
         np.matmul(points, centred.T, out=out)
         squares_from_products(out, np.einsum("ij,ij->i", points, points), norms, closest)
 
-    return _replay(fit.data, draws, measure, -np.inf)
+    return _replay(data, draws, measure, -np.inf)
 
 
-def _stocks_rows(fit: StockFit, draws: Draws) -> Array | None:
+def stocks_rows(data: Rows, draws: Draws, squared_norms: float, centred: Callable[[], Array]) -> Array | None:
     """The rows that stock's k-means++ picks, or `None` if it takes stock to tell."""
-    X, weights, _ = fit.data
+    X, weights, _ = data
     # A distance from a product is rounded in proportion to the norms of the row and of its centre.
     rate = score_rounding(X.shape[1], np.float64)
-    noise = 6 * rate * fit.squared_norms
+    noise = 6 * rate * squared_norms
     if X.dtype == np.float32:
-        return _replay_in_single(fit.data, draws, 2**10 * noise) if stock.SEEDS_WITH_NUMPY else None
+        return _replay_in_single(data, draws, 2**10 * noise) if stock.SEEDS_WITH_NUMPY else None
     summing = min(len(X), 16 * len(X) ** 0.5) * float(np.finfo(np.float64).eps)
     rows = seed_unless_tied(X, weights, *draws, noise, 4 * rate + summing)
-    return _replay_in_double(fit, draws) if rows is None and stock.SEEDS_WITH_NUMPY else rows
+    return _replay_in_double(data, centred(), draws) if rows is None and stock.SEEDS_WITH_NUMPY else rows
 
 
 def stocks_greedy_centres(fit: StockFit, random: Random) -> tuple[Array, Draws]:
@@ -137,7 +136,7 @@ def stocks_greedy_centres(fit: StockFit, random: Random) -> tuple[Array, Draws]:
     data, state = fit.data, random.get_state(legacy=False)
     draws = draw(data, fit.model.n_clusters, random)
     try:
-        rows = _stocks_rows(fit, draws)
+        rows = stocks_rows(data, draws, fit.squared_norms, fit.centred)
     except BadInput:
         raise
     except Declined:  # there are no compiled kernels

@@ -55,4 +55,4 @@ def _seeding_distances(step: Callable[..., Array], candidates: Any, X: Any, **op
 
 
 STEP = Seam(stock.SPARSE_STEP, _step, wraps=True)
-FIT_SEAMS = STEP, Seam(stock.SEEDING_DISTANCES, _seeding_distances, wraps=True)
+SEEDING = Seam(stock.SEEDING_DISTANCES, _seeding_distances, wraps=True)
