@@ -72,10 +72,10 @@ def is_tame(*values):
 
 
 class Call:
-    """A call that returned: its `result`, and its arguments as they were `before`."""
+    """A call that returned: its `result`, and its arguments as they were `before` and are `after`."""
 
     def __init__(self, contract, before, after, result):
-        self.before, self.result = before, result
+        self.before, self.after, self.result = before, after, result
         inputs = [value for name, value in before.items() if name not in contract.writes]
         self.scale, self.is_tame = _largest(inputs), is_tame(inputs)
         kinds = {value.dtype.char for value in after.values() if isinstance(value, np.ndarray)}

@@ -1,4 +1,4 @@
-from sklearn.svm import SVC, SVR, NuSVC, NuSVR
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from tests.table.entry import Entry
 
@@ -11,4 +11,5 @@ ENTRIES = [
     Entry(NuSVC(tol=1e-7), ("predict", "decision_function", "score"), **_CONVERGED),
     Entry(SVR(tol=1e-7), ("predict", "score"), ("onedal", "native"), **_CONVERGED),
     Entry(NuSVR(tol=1e-7), ("predict", "score"), **_CONVERGED),
+    Entry(OneClassSVM(tol=1e-7), ("decision_function", "score_samples"), **_CONVERGED),
 ]

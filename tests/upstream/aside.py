@@ -3,7 +3,6 @@
 import re
 
 FILES = (
-    "cluster/tests/test_mean_shift.py",
     "decomposition/tests/test_dict_learning.py",
     "decomposition/tests/test_sparse_pca.py",
     "linear_model/_glm/tests/test_glm.py",
@@ -14,13 +13,9 @@ FILES = (
 # Their cases of the checks that all estimators share.
 ESTIMATORS = (
     "DictionaryLearning",
-    "GaussianProcessClassifier",
-    "GaussianProcessRegressor",
     "MiniBatchDictionaryLearning",
     "MiniBatchNMF",
     "MiniBatchSparsePCA",
-    "MLPClassifier",
-    "MLPRegressor",
     "QuantileRegressor",
     "SparsePCA",
 )

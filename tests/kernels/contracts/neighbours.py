@@ -240,7 +240,8 @@ class SpanningTree(Search):
     def arguments(self, X, random):
         sources, joined = blank((2, len(X)), np.int64)
         edges = {"sources": sources, "joined": joined, "costs": blank(len(X))}
-        return {**self.space(X, random), "core": random.random(len(X)), "alpha": 1.5, **edges, "threads": 2}
+        costs = {"core": random.random(len(X)), "alpha": 1.5, "angles": np.empty((0, 2)), "slack": 0.0}
+        return {**self.space(X, random), **costs, **edges, "threads": 2}
 
     def verify(self, call, core, alpha, sources, joined, costs):
         np.testing.assert_array_equal(np.sort(joined), np.arange(len(core)))
