@@ -11,23 +11,38 @@ import subprocess
 import sys
 import time
 
+from sklearnex_uxl.patching.catalogue import FAMILIES
+
 # In milliseconds.
 START_BUDGET = 2.0
 IMPORT_BUDGET = 30.0
+SCRIPT_BUDGET = 60.0
+
+# It imports every package that we accelerate, and has too little data to gain.
+_IMPORTS = f"import {', '.join(sorted({family.package for family in FAMILIES}))}"
+_SMALL_SCRIPT = f"""{_IMPORTS}
+from sklearn import cluster, datasets, decomposition, linear_model, metrics, model_selection, pipeline
+from sklearn import preprocessing, svm
+X, y = datasets.load_iris(return_X_y=True)
+X, X_test, y, y_test = model_selection.train_test_split(X, y, random_state=0)
+steps = preprocessing.StandardScaler(), decomposition.PCA(2), linear_model.LogisticRegression()
+for model in pipeline.make_pipeline(*steps), svm.SVC(), cluster.KMeans(3, random_state=0):
+    metrics.accuracy_score(y_test, model.fit(X, y).predict(X_test))
+"""
 
 
-def _milliseconds(code: str, autoload: str) -> float:
+def _milliseconds(code: str, autoload: str, *options: str) -> float:
     environment = {**os.environ, "SKLEARNEX_UXL": autoload}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-P", "-c", code], env=environment, check=True)
+    subprocess.run([sys.executable, "-P", *options, "-c", code], env=environment, check=True)
     return (time.perf_counter() - started) * 1000
 
 
-def _added(code: str, autoload: str, baseline: str, rounds: int) -> float:
+def _added(code: str, autoload: str, baseline: str, rounds: int, *options: str) -> float:
     """The difference between the best times of two processes. They take turns, so noise falls on both."""
-    _milliseconds(code, autoload)
-    turns = [(_milliseconds(code, autoload), _milliseconds(baseline, "0")) for _ in range(rounds)]
+    _milliseconds(code, autoload, *options)
+    turns = [(_milliseconds(code, autoload, *options), _milliseconds(baseline, "0")) for _ in range(rounds)]
     return min(ours for ours, _ in turns) - min(plain for _, plain in turns)
 
 
@@ -48,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.startup", description=__doc__)
     parser.add_argument("--rounds", type=int, default=100)
     rounds = parser.parse_args().rounds
-    few, heavy = max(1, rounds // 20), "import sklearn.cluster"
+    few, ours = max(1, rounds // 5), ("-m", "sklearnex_uxl")
     off = 2 * _when_off(few)  # in a virtual environment Python may read it twice
     patch = "import sklearnex_uxl; sklearnex_uxl.patch_sklearn(verbose=False)"
     rows = [
@@ -56,7 +71,8 @@ def main() -> None:
         ("Python's start, auto-loading on", off + _added("", "1", "", rounds), START_BUDGET),
         ("`import sklearnex_uxl`", _added("import sklearnex_uxl", "0", "", rounds), IMPORT_BUDGET),
         ("That, and `patch_sklearn()`", _added(patch, "0", "", few), None),
-        (f"`{heavy}`, auto-loading on", _added(heavy, "1", heavy, few), None),
+        ("A script that imports every package", _added(_IMPORTS, "0", _IMPORTS, few, *ours), SCRIPT_BUDGET),
+        ("That, and five fits on iris", _added(_SMALL_SCRIPT, "0", _SMALL_SCRIPT, few, *ours), SCRIPT_BUDGET),
     ]
     print("| Step | Added, ms | Budget, ms |\n| --- | ---: | ---: |")
     for label, added, budget in rows:

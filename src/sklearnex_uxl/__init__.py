@@ -13,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
-    from sklearnex_uxl.dispatch.profile import profile
     from sklearnex_uxl.dispatch.settings import config_context, get_config, set_config
     from sklearnex_uxl.plugin.explain import explain
     from sklearnex_uxl.plugin.patch import (
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
         sklearn_is_patched,
         unpatch_sklearn,
     )
+    from sklearnex_uxl.profiling.session import profile
 del TYPE_CHECKING
 
 __version__ = "0.1.0"
@@ -46,7 +46,7 @@ __all__ = [
 
 _MODULES = {
     "explain": "plugin.explain",
-    "profile": "dispatch.profile",
+    "profile": "profiling.session",
     **dict.fromkeys(["config_context", "get_config", "set_config"], "dispatch.settings"),
     # What `%load_ext sklearnex_uxl` and `pytest -p sklearnex_uxl` look for.
     **dict.fromkeys(["load_ipython_extension", "unload_ipython_extension"], "plugin.notebooks"),

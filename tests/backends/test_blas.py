@@ -37,11 +37,15 @@ from tests.estimators.test_every_estimator import SPOILERS, assert_fits_as_stock
 from tests.table import ENTRIES
 
 COMPILED_ONLY = ("sklearn.tree", "sklearn.ensemble", "sklearn.svm", "sklearn.neighbors", "sklearn.manifold")
+COMPILED_NAMES = (
+    *("DBSCAN", "SGD", "NMF", "Dirichlet", "Agglomerative", "MeanShift", "MiniBatch", "OPTICS", "Spectral"),
+    *("Elliptic", "MinCovDet", "MLP"),
+)
 SERVED = [
     entry
     for entry in ENTRIES
     if not type(entry.template).__module__.startswith(COMPILED_ONLY)
-    and not any(word in entry.name for word in ("DBSCAN", "SGD", "NMF", "Dirichlet"))
+    and not any(word in entry.name for word in COMPILED_NAMES)
 ]
 every_entry = pytest.mark.parametrize("entry", SERVED, ids=lambda entry: entry.name)
 

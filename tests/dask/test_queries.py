@@ -1,5 +1,7 @@
 """Predictions and transforms are lazy, and scores take one pass."""
 
+import inspect
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -16,7 +18,6 @@ from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 from sklearnex_uxl import accelerated, profile
 from tests import samples
@@ -29,9 +30,16 @@ BY_ROW = (
     *("mahalanobis", "kneighbors", "radius_neighbors", "kneighbors_graph", "radius_neighbors_graph"),
 )
 
+# The others' queries need all the rows at once, or are not accelerated.
+IN_CHUNKS = [
+    entry
+    for entry in ENTRIES
+    if not entry.name.startswith(("NMF", "MeanShift", "EllipticEnvelope", "MLP", "GaussianProcess"))
+]
+
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("entry", [e for e in ENTRIES if e.name != "NMF"], ids=lambda entry: entry.name)
+@pytest.mark.parametrize("entry", IN_CHUNKS, ids=lambda entry: entry.name)
 def test_every_estimator_answers_lazily_as_stock_does(entry):
     X, y = entry.data()
     model = entry.model().fit(X, y)
@@ -51,14 +59,14 @@ def test_every_estimator_answers_lazily_as_stock_does(entry):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "entry",
-    [e for e in ENTRIES if hasattr(e.template, "score") and "Dirichlet" not in e.name],
+    [e for e in IN_CHUNKS if hasattr(e.template, "score") and "Dirichlet" not in e.name],
     ids=lambda e: e.name,
 )
 def test_every_score_is_stocks(entry):
     X, y = entry.data()
     model = entry.model().fit(in_pandas(X), y)
     weights = samples.weights(len(X)) * (np.arange(len(X)) > 99)
-    takes_weights = y is not None or has_fit_parameter(model, "sample_weight")
+    takes_weights = "sample_weight" in inspect.signature(model.score).parameters
     for options in [{}, {"sample_weight": weights}][: 1 + takes_weights]:
         expected = model.score(in_pandas(X), y, **options)
         with eagerly() as report:

@@ -46,10 +46,9 @@ def among(entry, group):
     return entry.name in group or type(entry.template).__module__.split(".")[1] in group
 
 
+HOST_ONLY = ("NMF", "LatentDirichletAllocation", "BayesianGaussianMixture", "EllipticEnvelope", "MinCovDet")
 ON_DEVICE = [
-    entry
-    for entry in ENTRIES
-    if among(entry, QUERIES_ONLY + WHOLLY) and entry.name not in ("NMF", "LatentDirichletAllocation")
+    entry for entry in ENTRIES if among(entry, QUERIES_ONLY + WHOLLY) and entry.name not in HOST_ONLY
 ]
 
 

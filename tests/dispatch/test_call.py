@@ -3,7 +3,7 @@ import logging
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.covariance import MinCovDet
+from sklearn.covariance import GraphicalLasso
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Perceptron, Ridge
 from sklearn.multiclass import OneVsRestClassifier
@@ -106,7 +106,7 @@ def test_each_call_is_logged(caplog):
 def test_explain_gives_reasons():
     assert "too small" in explain(PCA(), X).reason
     assert explain(PCA(), X, method="get_params").reason == "PCA.get_params is not accelerated"
-    assert explain(MinCovDet(), X).reason == "MinCovDet.fit is not accelerated"
+    assert explain(GraphicalLasso(), X).reason == "GraphicalLasso.fit is not accelerated"
     with pytest.raises(ValueError, match="valid methods are: fit, fit_transform"):
         explain(PCA(), X, method="fly")
     with pytest.raises(TypeError, match="not a class"):

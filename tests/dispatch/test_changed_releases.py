@@ -103,9 +103,15 @@ CHANGES = {
         r"\b_validate_center_shape\b",
         "_check_centers",
         "has no _BaseKMeans._validate_center_shape",
-        (),
+        ("MiniBatchKMeans",),
     ),
-    "GaussianMixture": ("mixture/*.py", r"\b_m_step\b", "_maximize", "has no GaussianMixture._m_step", ()),
+    "GaussianMixture": (
+        "mixture/*.py",
+        r"\b_m_step\b",
+        "_maximize",
+        "has no GaussianMixture._m_step",
+        ("BayesianGaussianMixture",),
+    ),
     # A private function that we call gains a parameter.
     "RandomForestRegressor": (
         "ensemble/_forest.py",

@@ -11,14 +11,13 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.cluster import OPTICS, AffinityPropagation
-from sklearn.kernel_approximation import Nystroem
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.decomposition import KernelPCA
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import (
+    davies_bouldin_score,
     pairwise,
     pairwise_distances,
     pairwise_distances_chunked,
-    silhouette_score,
 )
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
@@ -52,12 +51,12 @@ def test_a_function_stays_the_same_object():
 @pytest.mark.parametrize(
     "action",
     [
-        lambda: KernelRidge(kernel="rbf").fit(X, LABELS).predict(X),
-        lambda: Nystroem(n_components=20, n_jobs=2, random_state=0).fit_transform(X),
+        lambda: KernelPCA(2, kernel="rbf").fit(X).transform(X),
+        lambda: KernelPCA(2, kernel="poly", n_jobs=2).fit_transform(X),
         lambda: AffinityPropagation(random_state=0).fit(X).affinity_matrix_,
         lambda: OPTICS(metric="euclidean").fit(X).reachability_,
         lambda: NearestCentroid().fit(X, LABELS).predict(X),
-        lambda: silhouette_score(X, LABELS, n_jobs=2),
+        lambda: davies_bouldin_score(X, LABELS),
         lambda: np.vstack(list(pairwise_distances_chunked(X, working_memory=0.01))),
         lambda: pairwise.nan_euclidean_distances(X),
         lambda: GaussianNB().fit(X, LABELS).score(X, LABELS),

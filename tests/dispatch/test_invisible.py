@@ -82,7 +82,7 @@ def test_a_declined_calls_warning_names_stocks_file():
     def places():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            RandomForestClassifier(2, verbose=1).fit(X, LABELS[:, np.newaxis])
+            RandomForestClassifier(2, ccp_alpha=0.01).fit(X, LABELS[:, np.newaxis])
         return [(each.filename, each.lineno) for each in caught]
 
     expected = places()

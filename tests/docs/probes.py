@@ -19,6 +19,13 @@ _ROWS = 60
 _ENTRIES = {entry.name: entry for entry in ENTRIES}
 # In place of the defaults: these make a fit brief, or make every method available.
 _SETTINGS = {"n_estimators": 1, "cv": 2, "Cs": 1, "random_state": 0, "novelty": True, "contamination": 0.1}
+# Those whose defaults leave us nothing to do, or suit only more rows.
+_OWN_SETTINGS = {
+    "Nystroem": {"n_components": 9},
+    **{
+        name: _ENTRIES[name].template.get_params(deep=False) for name in _ENTRIES if "GaussianProcess" in name
+    },
+}
 
 
 class Case(NamedTuple):
@@ -49,13 +56,14 @@ def _data(name, dtype, case):
 
 def _function_call(override, dtype, case):
     X, _ = _data(override.name, dtype, case)
-    first = next(iter(inspect.signature(override.subject).parameters))
+    first, second, *_ = inspect.signature(override.subject).parameters
     if first == "y_true" and case == SPARSE:
         return None
     options = (
         {} if case in (PLAIN, SPARSE) else {case.name: np.ones(_ROWS) if case == WEIGHTS else case.value}
     )
-    return (X[:, 0] > 0, X[:, 1]) if first == "y_true" else (X, X), options
+    others = {"labels": (np.arange(_ROWS) % 3,), "quantile": ()}.get(second, (X,))
+    return (X[:, 0] > 0, X[:, 1]) if first == "y_true" else (X, *others), options
 
 
 class Prober:
@@ -69,7 +77,7 @@ class Prober:
         if fitted and (case.name == "verbose" or case.value == "precomputed"):  # it would print, or fail
             return copy.copy(self._model(name, dtype, PLAIN, fitted)).set_params(**{case.name: case.value})
         model = type(_ENTRIES[name].template)()
-        changes = {**_SETTINGS, case.name: case.value}
+        changes = {**_SETTINGS, **_OWN_SETTINGS.get(name, {}), case.name: case.value}
         if (getattr(model, "max_iter", None) or 0) > 0:
             changes["max_iter"] = 2
         model.set_params(**{key: value for key, value in changes.items() if key in model.get_params()})

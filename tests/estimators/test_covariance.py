@@ -107,11 +107,11 @@ def test_an_indefinite_precision_is_left_to_stock():
         model.mahalanobis(X)
 
 
-def test_a_robust_relative_keeps_its_own_fit_and_gets_the_distances():
+def test_a_robust_relative_gets_the_distances_too():
     X = samples.blobs(100, 3, classes=1)[0]
     stock = EllipticEnvelope(random_state=0).fit(X)
     expected = stock.decision_function(X)
     with on("native") as report:
         ours = EllipticEnvelope(random_state=0).fit(X)
         assert_same((ours, ours.decision_function(X)), (stock, expected))
-    assert {call.method for call in report.calls} == {"mahalanobis"}
+    assert {call.method for call in report.calls} == {"fit", "mahalanobis"}

@@ -136,7 +136,6 @@ def test_a_generator_is_left_where_stock_leaves_it(model, selection):
         (Lasso(tol=0), "tol"),
         (Lasso(precompute=np.eye(8)), "Gram"),
         (LassoCV(alphas=[0, 1]), "positive"),
-        (LassoCV(alphas=[1], verbose=1), "verbose"),
     ],
 )
 def test_what_runs_as_stock(model, because):

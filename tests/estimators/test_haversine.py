@@ -34,7 +34,7 @@ def test_neighbours_are_stocks_to_the_last_bit(kind, k, radius, seed):
                 model.radius_neighbors(X, sort_results=bool(seed % 2)),
                 model.radius_neighbors(X, return_distance=False),
             ),
-            1e-15,
+            0,
         )
 
 
@@ -62,11 +62,11 @@ def test_dbscan(kind, radius, needed, seed):
 def test_hdbscan(kind, needed, alpha, seed):
     X = places(kind, seed)
     model = lambda: HDBSCAN(min_samples=needed, alpha=alpha, metric="haversine", copy=True)  # noqa: E731
-    assert_as_stock(lambda: model().fit(X), 1e-15, "HDBSCAN")
+    assert_as_stock(lambda: model().fit(X), 0, "HDBSCAN")
 
 
 def test_optics():
-    assert_as_stock(lambda: OPTICS(metric="haversine").fit(places("rounded", 0, 80)), 1e-15, "OPTICS")
+    assert_as_stock(lambda: OPTICS(metric="haversine").fit(places("rounded", 0, 80)), 0, "OPTICS")
 
 
 @pytest.mark.parametrize("model", [DBSCAN(metric="haversine"), HDBSCAN(metric="haversine", copy=True)])

@@ -92,11 +92,12 @@ def both_optima(cls, kernel, X, y, **options):
 @pytest.mark.parametrize("kind", ["normal", "grid", "duplicates"])
 def test_the_likelihoods_and_their_gradients(kernel, kind):
     X = any_rows(kind, 60, 0, 3).astype(np.float32 if kind == "normal" else float)
-    y = samples.targets(X, 2)
+    # Stock takes the gaps between float32 rows in float32.
+    y, tolerance = samples.targets(X, 2), 1e-5 if X.dtype == np.float32 else 1e-7
     assert_as_stock(
-        lambda: both_optima(GaussianProcessRegressor, kernel, X, y, alpha=samples.weights(60) / 9), 1e-6
+        lambda: both_optima(GaussianProcessRegressor, kernel, X, y, alpha=samples.weights(60) / 9), tolerance
     )
-    assert_as_stock(lambda: both_optima(GaussianProcessClassifier, kernel, X, np.arange(60) % 3), 1e-6)
+    assert_as_stock(lambda: both_optima(GaussianProcessClassifier, kernel, X, np.arange(60) % 3), tolerance)
 
 
 def test_the_optimum_is_stocks():

@@ -120,8 +120,6 @@ def test_what_runs_as_stock():
     X = blobs()[0]
     with declined("Elkan"):
         KMeans(3, algorithm="elkan").fit(csr_array(X))
-    with declined("verbose"):
-        KMeans(3, verbose=1).fit(X)
     with declined("too close together"):
         outcome(lambda: KMeans(3).fit(X * 1e-200))
 

@@ -126,7 +126,6 @@ def test_a_search_over_c():
     ("parameters", "reason"),
     [
         ({"multi_class": "crammer_singer"}, "Crammer"),
-        ({"verbose": 1}, "verbose"),
         ({"class_weight": {"a": 0}}, "zero"),
     ],
 )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
+from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from sklearnex_uxl.stock.mixture import KEEPS_FLOAT32
@@ -199,7 +199,7 @@ def test_integers_are_fitted_and_their_predictions_are_stocks():
         assert_same(stock.score_samples(X), expected)
 
 
-def test_relatives_and_overriding_subclasses_run_as_stock():
+def test_overriding_subclasses_run_as_stock():
     class Frozen(GaussianMixture):
         def _m_step(self, X, log_resp, xp=None):
             pass
@@ -207,9 +207,6 @@ def test_relatives_and_overriding_subclasses_run_as_stock():
     X = samples.blobs()[0]
     with declined("overrides _m_step"):
         Frozen(2).fit(X)
-    with eagerly() as report:
-        BayesianGaussianMixture(n_components=2, init_params="random", max_iter=2).fit(X).predict(X)
-    assert not report.calls
 
 
 def test_a_replaced_step_of_stocks_is_honoured(monkeypatch):

@@ -9,7 +9,7 @@ from sklearn.linear_model import SGDClassifier, SGDRegressor
 from threadpoolctl import threadpool_limits
 
 from tests import sparse
-from tests.comparison import assert_same, assert_same_model, declined, eagerly, on, outcome
+from tests.comparison import assert_same, assert_same_model, eagerly, on, outcome
 from tests.estimators.test_liblinear import classes_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -136,11 +136,6 @@ def test_the_threads_change_nothing():
         side_by_side = clone(model).fit(X, y)
         with threadpool_limits(1):
             assert_same_model(model.fit(X, y), side_by_side, 0)
-
-
-def test_a_log_is_stocks():
-    with declined("verbose"):
-        SGDRegressor(verbose=1, max_iter=1).fit(*data(SGDRegressor()))
 
 
 @pytest.mark.parametrize("loss", ["log_loss", "modified_huber"])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array, issparse
 from sklearn.base import clone, is_classifier
-from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from tests.comparison import assert_same, assert_same_model, both_backends, declined, eagerly, on, outcome
 from tests.samples import blobs, targets, weights
@@ -325,9 +325,6 @@ def test_what_runs_as_stock():
     X, y = problem(SVC)
     with declined("precomputed"):
         SVC(kernel="precomputed").fit(X @ X.T, y)
-    with eagerly() as report:
-        OneClassSVM().fit(X).predict(X)
-    assert not report.calls
 
 
 @every_kind

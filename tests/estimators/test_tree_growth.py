@@ -206,7 +206,6 @@ def test_ensembles_that_are_made_of_trees(model, method):
         (RandomForestRegressor(2, criterion="poisson"), "criterion"),
         (DecisionTreeRegressor(criterion="absolute_error"), "criterion"),
         (ExtraTreesRegressor(2, monotonic_cst=[1, 0, 0]), "monotonic_cst"),
-        (RandomForestRegressor(2, verbose=1), "verbose"),
     ],
     ids=str,
 )

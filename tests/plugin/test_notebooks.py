@@ -53,8 +53,13 @@ def test_loading_is_silent_and_accelerates_a_class_imported_earlier(outputs):
 
 def test_the_profile_is_a_table_with_the_users_text_escaped(outputs):
     html = outputs["profiled"]["display_data"].data["text/html"]
-    assert html.startswith("<table>") and "<script>" not in html
+    assert "<table>" in html and "<script>" not in html
     assert "&lt;script&gt;alert(1)&lt;/script&gt;" in html
+
+
+def test_the_cells_lines_are_timed(outputs):
+    html = outputs["profiled"]["display_data"].data["text/html"]
+    assert ".fit(" in html.partition("Time by line")[2].partition("Calls")[0]
 
 
 def test_a_profiled_cell_acts_as_any_other(outputs):

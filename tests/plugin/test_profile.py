@@ -26,32 +26,24 @@ def report_of(records):
     return report
 
 
-def test_the_table_has_totals_with_the_costliest_fallback_first():
-    records = [
-        taken("PCA", 1),
-        left("SVC", 3, "once"),
-        taken("KMeans", 9),
-        *[left("Ridge", 2, "two\nlines")] * 2,
+def test_the_totals_have_the_costliest_fallback_first():
+    records = [taken("PCA", 1), left("SVC", 3, "once"), taken("KMeans", 9), *[left("Ridge", 2, "twice")] * 2]
+    report = report_of(records)
+    assert [tuple(total.values()) for total in json.loads(report.to_json())["totals"]] == [
+        ("Ridge", "fit", "sklearn", "cpu", 2, 4, "twice"),
+        ("SVC", "fit", "sklearn", "cpu", 1, 3, "once"),
+        ("KMeans", "fit", "native", "cpu", 1, 9, None),
+        ("PCA", "fit", "native", "cpu", 1, 1, None),
     ]
-    assert str(report_of(records)).splitlines() == [
-        "estimator  method  backend  device  calls  seconds  reason",
-        "Ridge      fit     sklearn  cpu         2    4.000  two lines",
-        "SVC        fit     sklearn  cpu         1    3.000  once",
-        "KMeans     fit     native   cpu         1    9.000",
-        "PCA        fit     native   cpu         1    1.000",
-        "Accelerated 2 of 5 intercepted calls.",
-    ]
+    assert str(report).endswith("Accelerated 2 of 5 intercepted calls.")
 
 
-def test_an_empty_report_says_so():
-    report = report_of([])
-    assert str(report) == "No call was intercepted."
-    assert json.loads(report.to_json()) == {"totals": [], "calls": []}
-
-
-def test_html_escapes_names_and_reasons():
-    html = report_of([left("<b>", 1, "the <i> & solver")])._repr_html_()
-    assert ">&lt;b&gt;<" in html and ">the &lt;i&gt; &amp; solver<" in html
+def test_an_empty_report_says_whether_anything_is_patched():
+    assert "Nothing is patched. Call patch_sklearn()" in str(report_of([]))
+    with accelerated():
+        report = report_of([])
+    assert str(report).endswith("No call was intercepted.")
+    assert [json.loads(report.to_json())[key] for key in ("totals", "calls", "tree")] == [[], [], []]
 
 
 def test_json_holds_the_totals_and_the_calls_of_real_fits():

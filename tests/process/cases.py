@@ -22,6 +22,7 @@ class Case(NamedTuple):
         X, y = self.entry.data()
         if rows is None:
             return X, y
+        rows = min(rows, self.entry.most_rows or rows)
         random = np.random.default_rng(0)
         picks = random.integers(len(X), size=rows)
         noise = random.normal(size=(rows, X.shape[1])) * X.std(axis=0) / 2

@@ -5,9 +5,9 @@ from tests.table.entry import Entry
 
 ENTRIES = [
     Entry(AgglomerativeClustering(3, compute_distances=True)),
-    Entry(MeanShift(bandwidth=6.0, bin_seeding=True, min_bin_freq=2)),
+    Entry(MeanShift(bin_seeding=True, max_iter=5), most_rows=5_000),
     Entry(MiniBatchKMeans(3, max_iter=3, random_state=0), ("predict", "transform", "score")),
     Entry(OPTICS()),
-    Entry(SpectralClustering(3, gamma=0.02, n_init=1, random_state=0)),
-    Entry(SpectralEmbedding(affinity="rbf", gamma=0.02, random_state=0), tolerance=1e-7),
+    Entry(SpectralClustering(3, gamma=0.002, n_init=1, random_state=0), most_rows=3_000),
+    Entry(SpectralEmbedding(affinity="rbf", gamma=0.002, random_state=0), tolerance=1e-7, most_rows=3_000),
 ]

@@ -21,6 +21,7 @@ class Entry:
     single_tolerance: float = 1e-4  # on float32
     # By backend: attributes that the differences page lets differ.
     differs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    most_rows: int | None = None  # for stress, where stock's own steps need all pairs
     refuses: tuple[str, ...] = ()  # the forms of input on which stock raises
 
     @property

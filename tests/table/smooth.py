@@ -1,5 +1,6 @@
 """Perceptrons and kernel methods."""
 
+import numpy as np
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_approximation import Nystroem
@@ -10,11 +11,25 @@ from tests.table.entry import Entry
 
 _FEW_EPOCHS = {"hidden_layer_sizes": (9,), "tol": 1e9, "n_iter_no_change": 1, "random_state": 0}
 
+
+def one_step(objective, theta, bounds):
+    value, gradient = objective(theta)
+    return theta - 1e-4 * gradient.clip(-100, 100), value
+
+
+class TwoClasses(Entry):
+    def data(self):
+        X, y = super().data()
+        return X, np.where(y == "oak", "elm", y)
+
+
 ENTRIES = [
     Entry(MLPClassifier(**_FEW_EPOCHS)),
     Entry(MLPRegressor(**_FEW_EPOCHS)),
-    Entry(KernelRidge(kernel="rbf"), ("predict", "score")),
+    Entry(KernelRidge(kernel="rbf"), ("predict", "score"), most_rows=2_000),
     Entry(Nystroem(n_components=20, random_state=0), ("transform",)),
-    Entry(GaussianProcessRegressor(RBF(), alpha=0.1, optimizer=None), ("predict", "score")),
-    Entry(GaussianProcessClassifier(RBF(), optimizer=None)),
+    Entry(
+        GaussianProcessRegressor(RBF(), alpha=0.1, optimizer=one_step), ("predict", "score"), most_rows=1_000
+    ),
+    TwoClasses(GaussianProcessClassifier(RBF(), optimizer=one_step, max_iter_predict=3), most_rows=1_000),
 ]

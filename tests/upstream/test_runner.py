@@ -20,7 +20,13 @@ def test_every_family_has_its_package_run():
 @pytest.mark.parametrize(("test", "status"), [("test_oas", 0), ("test_graphical_lasso_iris", 1)])
 def test_the_run_fails_if_a_family_never_left_stock(test, status):
     done = python(
-        "-m", "tests.upstream", "sklearn.covariance", "--", "-o", f"python_functions={test}", status=status
+        "-m",
+        "tests.upstream",
+        "sklearn.covariance",
+        "--",
+        "-o",
+        f"python_functions={test} test_mcd_issue3367",
+        status=status,
     )
     assert " passed" in done.stdout and " failed" not in done.stdout
     assert ("covariance.estimates never left stock" in done.stdout) == bool(status)
@@ -35,9 +41,9 @@ def test_the_workers_counts_reach_the_controller():
     for _ in range(2):
         plugin.pytest_testnodedown(SimpleNamespace(config=controller, workeroutput=sent))
     assert controller.stash[plugin.LEDGER].taken_by("native") == 6
-    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.manifold"}) == [
-        "manifold.tsne",
+    assert controller.stash[plugin.LEDGER].idle({"sklearn.svm", "sklearn.tree"}) == [
         "svm.linear",
+        "tree.decision_tree",
     ]
 
 
@@ -49,4 +55,4 @@ def test_nothing_that_we_patch_is_set_aside():
     cases = [f"sklearn/tests/test_common.py::test_estimators[{name}()-check_fit1d]" for name in NAMES]
     cases.append("sklearn/metrics/tests/test_common.py::test_sample_order_invariance[roc_auc_score]")
     assert not any(map(aside.is_aside, [*cases, *expected.FAILURES]))
-    assert aside.is_aside("sklearn/tests/test_common.py::test_estimators[MLPRegressor()-check_fit1d]")
+    assert aside.is_aside("sklearn/tests/test_common.py::test_estimators[SparsePCA()-check_fit1d]")

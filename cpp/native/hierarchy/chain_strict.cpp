@@ -66,7 +66,7 @@ Index first_least(const double* values, Index count) {
 void single_linkage(Team& team, RowSource& source, double* out) {
   std::vector<double> reach(source.stride, kInfinity<double>), floors(source.stride, -kInfinity<double>);
   for (Index turn = 0, x = 0; turn + 1 < source.rows; ++turn) {
-    if (turn % 16 == 0) team.checkpoint();
+    if (turn % 16 == 0) team.checkpoint(), team.advance("rows", source.rows, 16);
     double* row = source.take(x);
     reach[x] = floors[x] = kInfinity<double>;
     for (Index i = 0; i < source.stride; i += kWidth)
@@ -101,7 +101,7 @@ class Chain {
       if (!sizes_[x] || !sizes_[y]) throw std::overflow_error("rounding has led the chain back to itself");
       *out++ = x, *out++ = y, *out++ = from[before];
       merge({int32_t(x), int32_t(y), from[before], sizes_[x], sizes_[y]});
-      chain.resize(chain.size() - 2);
+      chain.resize(chain.size() - 2), team.advance("rows", source_.rows - 1);
     }
   }
 

@@ -55,7 +55,7 @@ class Ward {
       const int32_t gone = std::min(x, before), kept = std::max(x, before);
       out[3 * heights_.size()] = gone, out[3 * heights_.size() + 1] = kept;
       merge(gone, kept);
-      chain.resize(chain.size() - 2);
+      chain.resize(chain.size() - 2), team_.advance("rows", rows_ - 1);
     }
     write_heights(out, cut * scale_ * cut * scale_);
     return true;

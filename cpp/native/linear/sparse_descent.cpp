@@ -142,7 +142,7 @@ std::tuple<double, double, Index> sparse_descent(In<double> values, In<int32_t> 
   const double enough = tolerance * descent.squares;
   Xorshift random{uint32_t(seed)};
   for (Index sweeps = 0;; ++sweeps) {
-    team.checkpoint();
+    team.checkpoint(), team.advance("iterations", 0);
     const bool has_settled =
         sweeps ? descent.sweep(team, seed < 0 ? nullptr : &random) <= tolerance : screens;
     if (!has_settled && sweeps < most_sweeps && !(sweeps && checks_last_column && descent.active() <= 1))

@@ -7,7 +7,8 @@
 namespace uxl {
 namespace {
 
-void listed_arcs(In<double, 2> X, In<double, 2> queries, In<int64_t> starts, In<int64_t> rows,
+// A `reduced` distance is the square of the sine of half the arc.
+void listed_arcs(In<double, 2> X, In<double, 2> queries, In<int64_t> starts, In<int64_t> rows, bool reduced,
                  Out<double> out, int threads) {
   const Index count = queries.shape(0);
   require(X.shape(1) == 2 && queries.shape(1) == 2, "a point needs two angles");
@@ -19,7 +20,7 @@ void listed_arcs(In<double, 2> X, In<double, 2> queries, In<int64_t> starts, In<
   team.for_ranges(count, grain_for(100 * rows.size() / (count + 1), 1), [&](Index begin, Index end, int) {
     for (Index q = begin; q < end; ++q)
       for (Index k = starts(q); k < starts(q + 1); ++k)
-        out(k) = haversine(queries.data() + 2 * q, X.data() + 2 * rows(k));
+        out(k) = (reduced ? reduced_haversine : haversine)(queries.data() + 2 * q, X.data() + 2 * rows(k));
   });
 }
 

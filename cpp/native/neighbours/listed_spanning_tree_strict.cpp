@@ -51,7 +51,7 @@ class Prim {
            double* costs) {
     joined_ = joined;
     for (Index turn = 0, row = 0;; row = next()) {
-      if (turn % 64 == 0) team_.checkpoint();
+      if (turn % 64 == 0) team_.checkpoint(), team_.advance("rows", X_.rows, 64);
       joined[turn] = row, sources[turn] = joined[sources_[row]], costs[turn] = reach_[row];
       gates_[std::exchange(places_[row], -1)] = kInfinity<float>;
       reach_[row] = kInfinity<double>, summarise(row / kRun);

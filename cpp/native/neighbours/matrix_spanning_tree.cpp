@@ -23,7 +23,7 @@ bool matrix_spanning_tree(In<double, 2> distances, In<double> core, Out<int64_t>
   Index row = 0;
   joined.data()[0] = 0, costs.data()[0] = kInfinity<double>;
   for (Index turn = 1; turn < rows; ++turn) {
-    if (turn % 64 == 0) team.checkpoint();
+    if (turn % 64 == 0) team.checkpoint(), team.advance("rows", rows, 64);
     const double own = core.data()[row], *from = distances.data() + row * rows;
     floors[row] = reach[row] = kInfinity<double>;
     Vec<double> lanes = splat(kInfinity<double>);

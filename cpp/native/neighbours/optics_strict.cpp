@@ -124,7 +124,7 @@ bool optics_order(In<double, 2> X, In<double> core, double p, double radius, dou
   Team team(threads);
   Optics optics(X, p, radius, margin, reach.data(), predecessors.data());
   for (Index turn = 0; turn < rows && !optics.is_in_doubt; ++turn) {
-    team.checkpoint();
+    team.checkpoint(), team.advance("rows", rows);
     const Index row = order(turn) = optics.remove_next();
     if (core(row) < kInfinity<double>) optics.expand(team, row, core(row));
   }

@@ -234,6 +234,7 @@ void spanning_tree(In<double, 2> X, In<int64_t> order, In<double, 3> bounds, dou
   Prim prim(team, tree, core.data(), alpha, angles.size() ? angles.data() : nullptr, slack, joined.data());
   for (Index turn = 0; turn < tree.rows; ++turn) {
     const Waiting next = prim.join(turn);
+    team.advance("rows", tree.rows);
     sources.data()[turn] = joined.data()[next.source], costs.data()[turn] = next.reach;
   }
 }

@@ -3,19 +3,19 @@
 // the same time share the largest of their budgets: workers step back as callers arrive.
 #include "runtime/team.hpp"
 
-#include <nanobind/nanobind.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include <condition_variable>
-#include <mutex>
+#include <cstdarg>
 #include <numeric>
+
+#include "runtime/module.hpp"
 
 namespace uxl {
 namespace {
 
-namespace nb = nanobind;
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
@@ -24,7 +24,8 @@ constexpr auto kPollInterval = 50ms;
 constexpr auto kSpin = 100us;
 
 struct Cancelled {};
-thread_local bool inside_loop = false;
+thread_local bool inside_loop = false, verbose = false;
+nb::handle progress_listener;
 
 template <class Condition>
 bool spin_until(Condition done) {
@@ -195,7 +196,8 @@ class Pool {
 
 }  // namespace
 
-Team::Team(int threads) : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clock::now() + kPollInterval) {
+Team::Team(int threads)
+    : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clock::now() + kPollInterval), is_verbose_(verbose) {
   Pool::instance().enter(threads_);  // under the GIL, so that no fork from Python finds the pool half made
   python_state_ = PyEval_SaveThread();
 }
@@ -203,20 +205,27 @@ Team::Team(int threads) : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clo
 Team::~Team() {
   Pool::instance().leave(threads_);
   take_gil(python_state_);
+  print_logs(INT64_MAX);
 }
 
 int Team::size() const { return inside_loop ? 1 : threads_; }
 
-void Team::for_each(Index tasks, const std::function<void(Index, int)>& body) {
+void Team::run_loop(Index tasks, const std::function<void(Index, int)>& body, const char* unit, Index total,
+                    Index grain) {
   const int slots = int(std::min<Index>(size(), tasks));
+  Job job{*this, body, tasks, std::vector<int>(std::max(slots - 1, 0))};
+  const bool is_outermost = std::this_thread::get_id() == caller_ && !loop_.unit;
+  if (is_outermost) loop_ = {unit, total, grain, 0, &job.next_task};
+  const auto forget = [is_outermost](Loop* loop) { is_outermost ? void(*loop = {}) : void(); };
+  const std::unique_ptr<Loop, decltype(forget)> until_the_end(&loop_, forget);
   if (slots <= 1) {
     for (Index task = 0; task < tasks; ++task) {
+      job.next_task.store(task, std::memory_order_relaxed);
       checkpoint();
       body(task, 0);
     }
     return;
   }
-  Job job{*this, body, tasks, std::vector<int>(slots - 1)};
   std::iota(job.free_slots.rbegin(), job.free_slots.rend(), 1);
   Pool::instance().run(job);
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
@@ -252,7 +261,50 @@ void Team::poll_signals() {
     const nb::module_ threading = nb::module_::import_("threading");
     const bool is_main = threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
     next_poll_ = Clock::now() + (is_main ? 1 : 4) * kPollInterval;
+    show_progress(), print_logs(1);
   });
 }
+
+void Team::show_progress() {
+  if (!progress_listener) return;
+  if (const char* unit = unit_)
+    progress_listener(unit, total_.load(), done_.load());
+  else if (loop_.unit && ++loop_.polls > 2)
+    progress_listener(loop_.unit, loop_.total, std::min(loop_.total, loop_.grain * *loop_.begun));
+}
+
+// Those of the problems before `end`. It needs the GIL, which printing may release.
+void Team::print_logs(Index end) {
+  for (std::string text; is_verbose_; PySys_FormatStdout("%s", text.c_str())) {
+    std::lock_guard lock(log_mutex_);
+    if (logs_.empty() || logs_.begin()->first >= end) return;
+    text = std::move(logs_.extract(logs_.begin()).mapped());
+  }
+}
+
+Log::Log(Team& team, Index problem, bool goes_on) : team_(&team), problem_(problem) {
+  if (!*this || goes_on) return;
+  std::lock_guard lock(team.log_mutex_);
+  team.logs_.erase(problem);
+}
+
+void Log::write(const char* format, ...) const {
+  char line[2048];
+  va_list values;
+  va_start(values, format);
+  std::vsnprintf(line, sizeof line, format, values);
+  va_end(values);
+  std::lock_guard lock(team_->log_mutex_);
+  team_->logs_[problem_] += line;
+}
+
+namespace {
+
+const Binding binding([](nb::module_& module) {
+  module.def("_report_progress_to", [](nb::callable listener) { progress_listener = listener.release(); });
+  module.def("_set_verbose", [](bool on) { verbose = on; });
+});
+
+}  // namespace
 
 }  // namespace uxl

@@ -6,6 +6,9 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <map>
+#include <mutex>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -25,13 +28,17 @@ class Team {
 
   // Runs body(task, slot) for each task in [0, tasks). No two running bodies share a slot, and
   // slot < size(). The first exception stops the loop and is thrown again here.
-  void for_each(Index tasks, const std::function<void(Index, int)>& body);
+  void for_each(Index tasks, const std::function<void(Index, int)>& body) {
+    run_loop(tasks, body, "tasks", tasks, 1);
+  }
 
   // Runs body(begin, end, slot) over [0, count), in ranges of `grain`.
   template <class Body>
   void for_ranges(Index count, Index grain, Body body) {
-    for_each(ceil_div(count, grain),
-             [&](Index task, int slot) { body(task * grain, std::min(count, (task + 1) * grain), slot); });
+    run_loop(
+        ceil_div(count, grain),
+        [&](Index task, int slot) { body(task * grain, std::min(count, (task + 1) * grain), slot); }, "rows",
+        count, grain);
   }
 
   // Throws if the call was cancelled. Loops check between tasks; a task that may run for longer than a
@@ -41,9 +48,27 @@ class Team {
   // Runs `action` with the GIL. Only the thread that made the Team may ask.
   void call_python(const std::function<void()>& action);
 
+  // Counts steps for a progress bar, from any thread. A `total` of zero is unknown. A kernel that counts
+  // nothing is shown by the tasks of its long loops.
+  void advance(const char* unit, Index total, Index steps = 1) {
+    unit_.store(unit, std::memory_order_relaxed), total_.store(total, std::memory_order_relaxed);
+    done_.fetch_add(steps, std::memory_order_relaxed);
+  }
+
  private:
   friend struct Job;
+  friend class Log;
+  struct Loop {
+    const char* unit = nullptr;
+    Index total = 0, grain = 0, polls = 0;
+    const std::atomic<Index>* begun = nullptr;
+  };
+
+  void run_loop(Index tasks, const std::function<void(Index, int)>& body, const char* unit, Index total,
+                Index grain);
   void poll_signals();
+  void show_progress();
+  void print_logs(Index end);
 
   const int threads_;
   const std::thread::id caller_ = std::this_thread::get_id();
@@ -51,6 +76,32 @@ class Team {
   std::chrono::steady_clock::time_point next_poll_;
   std::atomic<bool> cancelled_ = false;
   std::exception_ptr error_;
+  std::atomic<const char*> unit_ = nullptr;
+  std::atomic<Index> total_ = 0, done_ = 0;
+  Loop loop_;  // the caller's outermost
+  const bool is_verbose_;
+  std::mutex log_mutex_;
+  std::map<Index, std::string> logs_;
+};
+
+// What a solver prints about one of its problems, if the estimator is verbose. The first problem's lines
+// appear as they come, and those of the others, which may be solved beside it, in order at the end.
+class Log {
+ public:
+  // Unless it `goes_on`, it replaces any earlier log of the problem.
+  Log(Team& team, Index problem, bool goes_on = false);
+  explicit operator bool() const { return team_->is_verbose_; }
+
+  template <class... Values>
+  void operator()(const char* format, Values... values) const {
+    if (*this) write(format, values...);
+  }
+
+ private:
+  void write(const char* format, ...) const;
+
+  Team* team_;
+  Index problem_;
 };
 
 // Scratch memory for each slot of a loop, allocated when the slot first asks.

@@ -17,6 +17,7 @@ class Descent {
   Descent(Team& team, const Rows<double>& X, const In<int32_t>& order, double bias, const Margins& margins,
           Index problem, Twister& random)
       : team_(team),
+        log_(team, problem),
         margins_(margins),
         random_(random),
         count_(order.size()),
@@ -48,10 +49,35 @@ class Descent {
                          : margins_.is_regression() ? regression(goes_on)
                                                     : hinge(goes_on);
     if (bias_) w_[cols_] = intercept_;
+    if (log_) describe(sweeps);
     return sweeps;
   }
 
  private:
+  void describe(Index sweeps) const {
+    const bool is_logistic = margins_.loss == kLogistic, is_regression = margins_.is_regression();
+    log_("\noptimization finished, #iter = %ld\n", long(sweeps));
+    if (sweeps >= margins_.most_steps)
+      log_("\nWARNING: reaching max number of iterations\nUsing -s %d may be faster%s\n\n",
+           is_logistic     ? 0
+           : is_regression ? 11
+                           : 2,
+           is_regression ? "" : " (also see FAQ)");
+    double objective = squared_norm(whole(w_, margins_.size)) / 2;
+    long vectors = 0;
+    for (Index i = 0; i < count_; ++i) {
+      const Variable& v = variables_[i];
+      vectors += v.alpha != 0;
+      if (is_logistic)
+        objective += v.alpha * std::log(v.alpha) + v.extra * std::log(v.extra) - v.bound * std::log(v.bound);
+      else
+        objective += v.extra * v.alpha * v.alpha / 2 +
+                     (is_regression ? margins_.epsilon * std::abs(v.alpha) - v.target * v.alpha : -v.alpha);
+    }
+    log_("Objective value = %f\n", objective);
+    if (!is_logistic) log_("nSV = %ld\n", vectors);
+  }
+
   UXL_INLINE double score(const Variable& v, double start = 0) const {
     return dot(v.row, w_, start) + intercept_ * bias_;
   }
@@ -70,7 +96,10 @@ class Descent {
   }
 
   // The active set has converged. Returns whether that is all the rows, and else brings them back.
-  bool is_complete() { return std::exchange(active_.size, count_) == count_; }
+  bool is_complete() {
+    if (active_.size < count_) log_("*");
+    return std::exchange(active_.size, count_) == count_;
+  }
 
   template <class GoesOn>
   Index hinge(GoesOn goes_on) {
@@ -91,7 +120,7 @@ class Descent {
         }
         return true;
       });
-      ++sweeps;
+      note_sweep(team_, log_, ++sweeps);
       const bool has_converged = highest - lowest <= margins_.tolerance;
       if (has_converged && is_complete()) break;
       ceiling = has_converged || highest <= 0 ? kNone : highest;
@@ -123,7 +152,8 @@ class Descent {
         if (!(std::abs(step) < kLeastStep) && moved != v.alpha) move(v, moved - v.alpha), v.alpha = moved;
         return true;
       });
-      if (sweeps++ == 0) first_total = total;
+      if (sweeps == 0) first_total = total;
+      note_sweep(team_, log_, ++sweeps);
       const bool has_converged = total <= margins_.tolerance * first_total;
       if (has_converged && is_complete()) break;
       margin = has_converged ? kInfinity<double> : worst;
@@ -164,7 +194,7 @@ class Descent {
         }
         return true;
       });
-      ++sweeps;
+      note_sweep(team_, log_, ++sweeps);
       if (worst < margins_.tolerance) break;
       if (newton_steps <= count_ / 10)
         precision = std::max(std::min(1e-8, margins_.tolerance), 0.1 * precision);
@@ -173,6 +203,7 @@ class Descent {
   }
 
   Team& team_;
+  const Log log_;
   const Margins& margins_;
   Twister& random_;
   const Index count_, cols_, work_;

@@ -21,6 +21,7 @@ class Descent {
  public:
   Descent(Team& team, const Rows<double>& columns, const Margins& margins, Index problem, Twister& random)
       : team_(team),
+        log_(team, 0, true),
         columns_(columns),
         random_(random),
         rows_(columns.cols),
@@ -86,11 +87,15 @@ class Descent {
         }
         return true;
       });
-      if (sweeps++ == 0) first_total = violations.total;
+      if (sweeps == 0) first_total = violations.total;
+      note_sweep(team_, log_, ++sweeps);
       const bool has_converged = violations.total <= tolerance_ * first_total;
       if (has_converged && std::exchange(active_.size, columns_.rows) == columns_.rows) break;
+      if (has_converged) log_("*");
       margin = has_converged ? kInfinity<double> : violations.worst / rows_;
     }
+    log_("\n");
+    describe(sweeps, "\n", [&](Index i) { return r[i] * signs_[i] > 0 ? r[i] * r[i] : 0; });
     return sweeps;
   }
 
@@ -150,11 +155,26 @@ class Descent {
       }
       if (sweeps == 1) precision /= 4;
       search_line(scores, moves, slopes, target);
+      team_.advance("iterations", 0), log_("iter %3ld  #CD cycles %ld\n", long(steps + 1), long(sweeps));
     }
+    log_("=========================\n");
+    describe(steps, "", [&](Index i) { return std::log1p(std::exp(-signs_[i] * scores[i])); });
     return steps;
   }
 
  private:
+  template <class Loss>
+  void describe(Index steps, const char* gap, Loss loss) const {
+    if (!log_) return;
+    log_("optimization finished, #iter = %ld\n", long(steps));
+    if (steps >= most_steps_) log_("%sWARNING: reaching max number of iterations\n", gap);
+    double objective = 0;
+    for (Index j = 0; j < columns_.rows; ++j) objective += std::abs(w_[j]);
+    for (Index i = 0; i < rows_; ++i) objective += costs_[i] * loss(i);
+    const long size = columns_.rows, used = size - std::count(w_, w_ + size, 0);
+    log_("Objective value = %f\n#nonzeros/#features = %ld/%ld\n", objective, used, size);
+  }
+
   template <class Keep>
   UXL_INLINE void sweep(Keep keep) {
     const Rows<double> columns = columns_;
@@ -206,6 +226,7 @@ class Descent {
   }
 
   Team& team_;
+  const Log log_;
   const Rows<double>& columns_;
   Twister& random_;
   const Index rows_, most_steps_;

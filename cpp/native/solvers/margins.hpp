@@ -116,6 +116,12 @@ UXL_INLINE bool rests(double value, double slope, double kink, double margin) {
   return value == 0 && kink - std::abs(slope) > margin;
 }
 
+// A sweep's mark in the log, and its step on the bar.
+inline void note_sweep(Team& team, const Log& log, Index sweeps) {
+  team.advance("iterations", 0);
+  if (sweeps % 10 == 0) log(".");
+}
+
 constexpr double kLeastStep = 1e-12;
 
 }  // namespace uxl::solvers

@@ -1,6 +1,8 @@
 // SAG (Schmidt et al., 2017) and SAGA (Defazio et al., 2014) for the logistic losses, on scikit-learn's
 // draws. The coefficients are a vector times a scale. Vectors run across a dense row, or a sparse row's
 // classes.
+#include <ctime>
+
 #include "runtime/elementary.hpp"
 #include "runtime/random.hpp"
 #include "runtime/team.hpp"
@@ -228,6 +230,8 @@ Index descend(Team& team, const Problem<T>& p, Model& model, LaggedSteps<T>& ste
   Xorshift random{p.seed};
   std::vector<int32_t> draws(rows);
   Index seen = rows - std::count(p.seen, p.seen + rows, 0), epoch = 1;
+  const Log log(team, 0);
+  const auto seconds = [started = std::time(nullptr)] { return long(std::time(nullptr) - started); };
   for (;; ++epoch) {
     for (int32_t& row : draws) row = random() % uint32_t(rows);
     T scale = 1;
@@ -268,7 +272,12 @@ Index descend(Team& team, const Problem<T>& p, Model& model, LaggedSteps<T>& ste
     });
     const T largest = extremes.first, change = extremes.second;
     if (!all_finite(p.coefficients, p.X.cols * classes) || !all_finite(p.intercepts, classes)) return -epoch;
-    if (epoch == p.most_epochs || (largest ? change / largest <= p.tolerance : !change)) break;
+    const bool has_converged = largest ? change / largest <= p.tolerance : !change;
+    team.advance("epochs", p.most_epochs);
+    has_converged ? log("convergence after %ld epochs took %ld seconds\n", long(epoch), seconds())
+                  : log("Epoch %ld, change: %.8g\n", long(epoch), double(change / largest));
+    if (epoch == p.most_epochs) log("max_iter reached after %ld seconds\n", seconds());
+    if (epoch == p.most_epochs || has_converged) break;
   }
   each_coefficient([&](Index j, Index k, Index at) { p.sums[at] = model.sum(j, k); });
   return epoch;

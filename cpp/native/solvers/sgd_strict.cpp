@@ -49,8 +49,9 @@ class Descent {
 
   // With a `positive` label from zero up, the targets are labels. `intercepts` are the plain and the average.
   Descent(const Data<T>& data, const Settings& settings, Index positive, const double* class_weights,
-          uint32_t seed, T* w, T* average, double* intercepts)
-      : data_(data),
+          uint32_t seed, T* w, T* average, double* intercepts, Log log)
+      : log_(log),
+        data_(data),
         s_(settings),
         positive_(positive),
         class_weights_{T(class_weights[0]), T(class_weights[1])},
@@ -64,7 +65,7 @@ class Descent {
     state_.t = s_.first_step, state_.eta = s_.eta0, state_.intercept = intercepts[0],
     state_.average_intercept = intercepts[1];
     std::iota(order_.begin(), order_.end(), 0);
-    if (judges_loss_ && s_.counts_penalty)
+    if ((judges_loss_ && s_.counts_penalty) || log_)
       state_.norms =
           sum_entries(whole(w, data.X.cols), [](auto, auto x) { return Two{x * x, magnitude(x)}; });
     if (!s_.shuffles) return;
@@ -92,30 +93,49 @@ class Descent {
     const Index rows = order_.size(), between_checks = 1 + (Index(1) << 22) / (data_.X.entries / rows + 32);
     for (Index i = 0; s_.shuffles && i < rows; ++i) spare_[i] = order_[shuffle_[i]];
     if (s_.shuffles) order_.swap(spare_);
-    state_.objective = 0;
+    state_.objective = state_.loss = 0;
+    log_("-- Epoch %ld\n", long(epochs + 1));
     for (Index first = 0; first < rows; first += between_checks)
       team.checkpoint(), visit(first, std::min(rows, first + between_checks));
-    ++epochs;
+    ++epochs, team.advance("epochs", 0);
     has_overflowed = !std::isfinite(state_.intercept) || !all_finite(w_, data_.X.cols);
+    if (!s_.validates && !has_overflowed) describe_epoch(0);
     if (!judges_loss_) return;
     const double count = std::count(data_.held_out, data_.held_out + rows, false);
     s_.counts_penalty ? judge(-state_.objective / count, s_.tolerance)
-                      : judge(-state_.objective, s_.tolerance * count);
+                      : judge(-state_.loss, s_.tolerance * count);
   }
 
   void judge(double score, double tolerance) {
     stalls_ = tolerance > -kInfinity<double> && score < best_ + tolerance ? stalls_ + 1 : 0;
     if (score > best_) best_ = score;
     if (stalls_ >= s_.patience && s_.rate == kAdaptive && state_.eta > 1e-6) state_.eta /= 5, stalls_ = 0;
+    if (stalls_ >= s_.patience)
+      log_("Convergence after %ld epochs took %.2f seconds\n", long(epochs), seconds());
+  }
+
+  void describe_epoch(double score) const {
+    if (!log_) return;
+    const double count = std::count(data_.held_out, data_.held_out + data_.X.rows, false);
+    const long used = data_.X.cols - std::count(w_, w_ + data_.X.cols, 0);
+    log_("Norm: %.2f, NNZs: %ld, Bias: %.6f, T: %.0f, Avg. loss: %f", std::sqrt(state_.norms.first), used,
+         state_.intercept, state_.t - s_.first_step, state_.loss / count);
+    if (s_.counts_penalty) log_(", Objective: %f", state_.objective / count);
+    if (s_.counts_penalty && s_.validates) log_(", Validation score: %f", score);
+    log_("\nTotal training time: %.2f seconds.\n", seconds());
   }
 
  private:
   struct State {
-    double scale = 1, t, eta, intercept, average_intercept, objective = 0;
+    double scale = 1, t, eta, intercept, average_intercept, loss = 0, objective = 0;
     double penalty = 0;                 // what L1 could have taken from a coefficient so far
     double own_share = 0, divisor = 1;  // the average is (average + own_share * w) / divisor
     Two<double> norms{};                // as scikit-learn has them: of the last update's columns
   };
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+  }
 
   void fold_scale(State& now) const {
     const T share = now.own_share, factor = 1 / now.divisor, scale = now.scale;
@@ -171,8 +191,9 @@ class Descent {
     const Data<T> data = data_;
     const bool is_aggressive = s.rate >= kAggressive,
                may_guess = !is_aggressive && s.loss.has_flat_slopes() && data.X.cols >= 16;
-    const bool tracks_norms =
-        judges_loss_ && s.counts_penalty && !is_aggressive && (s.shrinks || s.truncates);
+    const bool adds_losses = judges_loss_ || log_,
+               is_penalised = !is_aggressive && (s.shrinks || s.truncates);
+    const bool tracks_norms = (judges_loss_ && s.counts_penalty && is_penalised) || log_;
     const double offset = s.optimal_offset(), labels[2] = {s.loss.kind == SgdLoss::kLogistic ? 0.0 : -1.0, 1};
     const int32_t* const order = order_.data();
     T* const w = w_;
@@ -187,8 +208,11 @@ class Descent {
       const double y = positive_ < 0 ? data.targets[i] : labels[data.targets[i] == positive_];
       now.eta = s.eta(now.t, offset, now.eta);
       const double p = score(row, now, y, may_guess), slope = s.loss.slope(y, p);
-      if (judges_loss_) now.objective += s.loss.value(y, p, slope);
-      if (tracks_norms)
+      if (adds_losses) {
+        const double loss = s.loss.value(y, p, slope);
+        now.loss += loss, now.objective += loss;
+      }
+      if (tracks_norms && is_penalised)
         now.objective += s.alpha * ((1 - s.l1_ratio) * 0.5 * now.norms.first + s.l1_ratio * now.norms.second);
       bool is_empty = false;
       double step = is_aggressive ? aggressive_step(row, y, p, is_empty)
@@ -230,6 +254,8 @@ class Descent {
     state_ = now;
   }
 
+  const Log log_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   const Data<T>& data_;
   const Settings& s_;
   const Index positive_;
@@ -303,7 +329,7 @@ void sgd(In<T> values, In<int32_t> columns, In<int32_t> starts, Index cols, In<T
     return std::make_unique<Descent<T>>(data, settings, problems > 1 ? p : -1, class_weights.data() + 2 * p,
                                         seeds.data()[p], coefficients.data() + p * cols,
                                         average_from ? averages.data() + p * cols : nullptr,
-                                        intercepts.data() + 2 * p);
+                                        intercepts.data() + 2 * p, Log(team, p));
   };
   const auto report = [&](Index p, const Descent<T>& descent) {
     epochs.data()[p] = descent.has_overflowed ? -descent.epochs : descent.epochs;
@@ -329,8 +355,10 @@ void sgd(In<T> values, In<int32_t> columns, In<int32_t> starts, Index cols, In<T
       team.for_each(running.size(), [&](Index k, int) { running[k].second->run_epoch(team); });
       team.call_python([&] {
         for (auto& [p, descent] : running) {
-          if (!descent->has_overflowed)
-            descent->judge(double(nb::float_(score(p, descent->intercept()))), tolerance);
+          if (!descent->has_overflowed) {
+            const double found = double(nb::float_(score(p, descent->intercept())));
+            descent->describe_epoch(found), descent->judge(found, tolerance);
+          }
           report(p, *descent);
         }
       });

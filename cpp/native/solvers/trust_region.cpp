@@ -188,23 +188,26 @@ class Objective {
   std::vector<Vector> sums_;
 };
 
-// Steihaug's conjugate gradients: a step inside the radius, and its residual. False if it breaks down.
-bool newton_step(Objective& objective, const Curvatures& curvatures, const Vector& gradient, double radius,
-                 Vector& step, Vector& residual, Vector& direction, Vector& product) {
+// Steihaug's conjugate gradients: a step inside the radius, and its residual. Returns the number of
+// products, or -1 if it breaks down.
+Index newton_step(const Log& log, Objective& objective, const Curvatures& curvatures, const Vector& gradient,
+                  double radius, Vector& step, Vector& residual, Vector& direction, Vector& product) {
   const Index size = gradient.size();
   for (Index j = 0; j < size; ++j) step[j] = 0, direction[j] = residual[j] = -gradient[j];
   double squares = inner(residual, residual), step_squares = 0;
   const double enough = 0.1 * std::sqrt(squares);
-  for (Index turn = 0; !(std::sqrt(squares) <= enough); ++turn) {
+  Index turns = 0;
+  while (!(std::sqrt(squares) <= enough)) {
     objective.multiply(curvatures, direction, product);
     const Row<double> d = whole(direction.data(), size);
     const auto [bend, along] = sum_entries(
         d, [p = product.data(), s = step.data()](auto at, auto x) { return Two{x * at(p), x * at(s)}; });
     const double extent = squared_norm(d), room = std::max(radius * radius - step_squares, 0.0);
     double length = squares / bend;
-    if (!(length > 0 && length < kInfinity<double>) || turn > 1000 + 100 * size) return false;
+    if (!(length > 0 && length < kInfinity<double>) || turns++ > 1000 + 100 * size) return -1;
     const bool leaves = length * (2 * along + length * extent) > room;
     if (leaves) {
+      log("cg reaches trust region boundary\n");
       const double root = std::sqrt(along * along + extent * room);
       length = along >= 0 ? room / (along + root) : (root - along) / extent;
     }
@@ -218,11 +221,12 @@ bool newton_step(Objective& objective, const Curvatures& curvatures, const Vecto
     for (Index j = 0; j < size; ++j) direction[j] = memory * direction[j] + residual[j];
     squares = new_squares, step_squares = new_step;
   }
-  return true;
+  return turns;
 }
 
 // Returns the steps that were accepted, or -1 if the numbers are out of range.
-Index minimise(Objective& objective, double tolerance, Index most_steps, Vector& w) {
+Index minimise(Team& team, const Log& log, Objective& objective, double tolerance, Index most_steps,
+               Vector& w) {
   const size_t size = w.size();
   Vector gradient(size), step(size), residual(size), trial(size), trial_gradient(size);
   Curvatures curvatures, trial_curvatures;
@@ -232,8 +236,9 @@ Index minimise(Objective& objective, double tolerance, Index most_steps, Vector&
   double radius = first_norm;
   Index steps = 0;
   for (int refusals = 0; steps < most_steps && !(first_norm <= tolerance * first_norm);) {
-    if (!newton_step(objective, curvatures, gradient, radius, step, residual, trial, trial_gradient))
-      return -1;
+    const Index turns =
+        newton_step(log, objective, curvatures, gradient, radius, step, residual, trial, trial_gradient);
+    if (turns < 0) return -1;
     trial = w, add_to(trial, 1, step);
     const double slope = inner(gradient, step), expected = (inner(step, residual) - slope) / 2;
     const double gain = value - objective.evaluate(trial, trial_gradient, trial_curvatures);
@@ -245,14 +250,20 @@ Index minimise(Objective& objective, double tolerance, Index most_steps, Vector&
     const double low = gain < 1e-4 * expected ? 0 : gain < 0.75 * expected ? radius / 4 : radius;
     radius = std::clamp(
         best, low, gain < 0.25 * expected || gain < 1e-4 * expected ? std::max(low, radius / 2) : radius * 4);
+    if (log)
+      log("iter %2ld act %5.3e pre %5.3e delta %5.3e f %5.3e |g| %5.3e CG %3ld\n", long(steps + 1), gain,
+          expected, radius, value, std::sqrt(inner(gradient, gradient)), long(turns));
     if (gain > 1e-4 * expected) {
+      team.advance("iterations", 0);
       ++steps, refusals = 0, value -= gain;
       w.swap(trial), gradient.swap(trial_gradient), curvatures.swap(trial_curvatures);
       if (std::sqrt(inner(gradient, gradient)) <= tolerance * first_norm) break;
     }
     if ((gain == 0 && expected <= 0) ||
-        std::max(std::abs(gain), std::abs(expected)) <= 1e-12 * std::abs(value))
+        std::max(std::abs(gain), std::abs(expected)) <= 1e-12 * std::abs(value)) {
+      log("WARNING: actred and prered %s\n", gain == 0 && expected <= 0 ? "<= 0" : "too small");
       break;
+    }
   }
   return steps;
 }
@@ -279,7 +290,8 @@ bool trust_region(In<double> values, In<int32_t> columns, In<int32_t> starts, In
     const Index positives =
         std::ranges::count_if(order, [&](Index row) { return margins.target(p, row) > 0; });
     Vector w(cols + 1);
-    margins.steps[p] = minimise(objective, margins.primal_tolerance(positives, order.size()), most_steps, w);
+    margins.steps[p] = minimise(team, Log(team, p), objective,
+                                margins.primal_tolerance(positives, order.size()), most_steps, w);
     std::copy_n(w.data(), margins.size, margins.solution(p));
   };
   if (side_by_side) team.for_each(margins.problems, solve);

@@ -28,7 +28,8 @@ struct Task {
 class PairTrainer {
  public:
   PairTrainer(Team& team, const TrainingSet& set, const OneVsOne& fit, const SolverSettings& settings)
-      : fit_(fit),
+      : team_(team),
+        fit_(fit),
         classes_(fit.classes),
         settings_(settings),
         solver_(dual_solver(team, settings)),
@@ -46,8 +47,10 @@ class PairTrainer {
     }
     for (Index i = first.begin; i < first.end; ++i)
       for (Index j = std::max(second.begin, i + 1); j < second.end; ++j)
-        for (int machine = task.first_machine; machine <= task.last_machine; ++machine)
+        for (int machine = task.first_machine; machine <= task.last_machine; ++machine) {
+          number_ = fit_.held_out ? classes_.pair(i, j) * (kFolds + 1) + machine : classes_.pair(i, j);
           machine == kFolds ? train_pair(i, j) : train_fold(i, j, machine);
+        }
   }
 
   Outcome outcome = Outcome::kConverged;
@@ -117,8 +120,8 @@ class PairTrainer {
       for (Index v = 0; v < count; ++v)
         left[v >= positives] -= alpha_[v] = std::min(bounds_[v], left[v >= positives]);
     }
-    const DualReport report =
-        solver_->solve(*kernel_, {samples_, count, positives, linear_.data(), bounds_.data(), alpha_.data()});
+    const DualReport report = solver_->solve(
+        *kernel_, {samples_, count, positives, linear_.data(), bounds_.data(), alpha_.data(), number_});
     if (report.stopped_early) outcome = std::max(outcome, Outcome::kStoppedEarly);
     if (report.overflowed) outcome = Outcome::kOverflowed;
     const auto [plus, minus] = report.levels;
@@ -133,6 +136,7 @@ class PairTrainer {
     Index vectors = 0;
     for (size_t v = 0; v < samples_.size(); ++v)
       if (alpha_[v] != 0) samples_[vectors] = samples_[v], alpha_[vectors++] = alpha_[v];
+    Log(team_, number_, true)("Total nSV = %ld\n", long(vectors));
     values_.assign(count, 0);
     kernel_->set_columns(held_);
     batch_.reserve(kMostBatchRows * stride);
@@ -148,6 +152,7 @@ class PairTrainer {
     for (double& value : values_) value += intercept;
   }
 
+  Team& team_;
   const OneVsOne& fit_;
   const Classes& classes_;
   const SolverSettings& settings_;
@@ -155,6 +160,7 @@ class PairTrainer {
   const std::unique_ptr<KernelRows> direct_;
   SharedRows shared_;
   KernelRows* kernel_ = nullptr;
+  Index number_ = 0;  // of the machine, in libsvm's order
 
   std::vector<int32_t> samples_, held_, order_;
   std::vector<double> bounds_, linear_, alpha_, values_;

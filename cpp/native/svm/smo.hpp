@@ -11,7 +11,8 @@ struct DualProblem {
   std::span<const int32_t> samples;
   Index variables, positives;
   const double *linear, *bounds;
-  double* alpha;  // a feasible start, and then the solution
+  double* alpha;     // a feasible start, and then the solution
+  Index number = 0;  // its place in the log
 };
 
 struct SolverSettings {

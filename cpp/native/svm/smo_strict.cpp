@@ -72,25 +72,51 @@ class Solver final : public DualSolver {
     const Index period = std::min<Index>(variables_, 1000);
     for (Index countdown = period + 1;; ++report.steps) {
       if (report.steps == settings_.max_steps) {
-        report.stopped_early = true;
+        report.stopped_early = true, log()("WARN: libsvm Solver reached max_iter");
         break;
       }
       if ((unchecked_ += variables_ + 64) > (1 << 15)) team_.checkpoint(), unchecked_ = 0;
+      if (report.steps % 64 == 63) team_.advance("iterations", 0, 64);
       if (--countdown == 0) {
         countdown = period;
         if (settings_.shrinking) shrink();
+        log()(".");
       }
       Pair pair = select();
       if (pair.j < 0) {
-        if (live_ == variables_) break;
-        revive();
+        const bool is_whole = live_ == variables_;
+        if (!is_whole) revive();
+        log()("*");
+        if (is_whole) break;
         if ((pair = select()).j < 0) break;
         countdown = 1;
       }
       if (!step(pair)) return {{NAN, NAN}, report.steps, false, true};
     }
     report.levels[0] = level(0), report.levels[1] = level(group(1));
+    if (log()) describe(report);
     return report;
+  }
+
+  Log log() const { return Log(team_, problem_.number, true); }
+
+  void describe(const DualReport& report) {
+    log()("\noptimization finished, #iter = %ld\n", long(report.steps));
+    if (live_ < variables_) revive();
+    const bool is_regression = variables_ > samples_;
+    const double margin = (report.levels[1] - report.levels[0]) / 2,
+                 scale = settings_.by_sign && !is_regression ? margin : 1;
+    if (settings_.by_sign) is_regression ? log()("epsilon = %f\n", -margin) : log()("C = %f\n", 1 / margin);
+    double objective = 0;
+    for (Index v = 0; v < variables_; ++v)
+      objective += alpha_[v] * (problem_.linear[v] - sign(v) * pull(v)) / 2;
+    long vectors = 0, bounded = 0;
+    for (Index s = 0; s < samples_; ++s) {
+      const double size = std::abs(alpha_[s] - (is_regression ? alpha_[s + samples_] : 0));
+      vectors += size > 0, bounded += size >= problem_.bounds[s];
+    }
+    log()("obj = %f, rho = %f\nnSV = %ld, nBSV = %ld\n", objective / (scale * scale),
+          -(report.levels[0] + report.levels[1]) / 2 / scale, vectors, bounded);
   }
 
   int side_of(Index v) const { return v >= problem_.positives; }
@@ -262,7 +288,10 @@ class Solver final : public DualSolver {
   void shrink() {
     const Extremes ends[] = {extremes(0), extremes(1)};
     const double gap = max(ends[0].max_up - ends[0].min_low, ends[1].max_up - ends[1].min_low);
-    if (gap <= 10 * settings_.tolerance && !std::exchange(revived_near_end_, true)) revive();
+    if (gap <= 10 * settings_.tolerance && !std::exchange(revived_near_end_, true)) {
+      revive();
+      if (!settings_.by_sign) log()("*");
+    }
     const auto idle = [&](Index v) {
       const Extremes& end = ends[group(side_of(v))];
       return !in_I_up(v) ? pull(v) > end.max_up : !in_I_low(v) && pull(v) < end.min_low;
@@ -283,6 +312,9 @@ class Solver final : public DualSolver {
   // variables' terms in the order of their ranks.
   void revive() {
     if (live_ == variables_) return;
+    const auto is_free = [&](int32_t v) { return alpha_[v] > 0 && !at_top(v); };
+    if (log() && 2 * std::count_if(order_.begin(), order_.begin() + live_, is_free) < live_)
+      log()("\nWarning: using -h 0 may be faster\n");
     terms_.clear();
     for (Index k = 0; k < live_; ++k)
       if (const Index v = order_[k]; in_I_up(v) && in_I_low(v))

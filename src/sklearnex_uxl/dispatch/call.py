@@ -72,6 +72,10 @@ class Call:
         return self.route.task and self.route.task.operation
 
     @property
+    def is_verbose(self) -> bool:
+        return bool(getattr(self.estimator, "verbose", False))
+
+    @property
     def threads(self) -> int:
         # Not a cached_property: on Python 3.11 a forked child can inherit that one's lock, held.
         if self._threads is None or self._threads[0] is not self.n_jobs:
@@ -216,18 +220,21 @@ class Call:
             f"{rule}, and {record.estimator}.{record.method} would run as stock: {self.refusal}"
         )
 
-    def record(self, seconds: float) -> profile.Record:
-        name = self.override.name if self.estimator is None else type(self.estimator).__name__
+    def outcome(self) -> tuple[str, str, str | None]:
+        """The backend, the device and the reason."""
         left = getattr(self.input_device, "fallback_reason", None) or self.fallback_reason
         backend = (
             dask.NAME if self.data.is_chunked and self.backend == STOCK and not self.refusal else self.backend
         )
         if backend != STOCK:
-            left = left if self.device == HOST else None
-            return profile.Record(name, self.override.method, backend, self.device, seconds, left)
+            return backend, self.device, left if self.device == HOST else None
         reason = str(self.refusal or "the call raised an error before it reached a kernel")
-        reason = f"{left}; {reason}" if left and reason not in left else left or reason
-        return profile.Record(name, self.override.method, STOCK, HOST, seconds, reason)
+        return STOCK, HOST, f"{left}; {reason}" if left and reason not in left else left or reason
+
+    def record(self, seconds: float) -> profile.Record:
+        name = self.override.name if self.estimator is None else type(self.estimator).__name__
+        backend, device, reason = self.outcome()
+        return profile.Record(name, self.override.method, backend, device, seconds, reason)
 
 
 def current_call() -> Call:

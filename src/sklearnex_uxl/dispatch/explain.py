@@ -14,11 +14,13 @@ from sklearnex_uxl.dispatch.profile import Record
 from sklearnex_uxl.operations.contract import CURRENT_CALL, Declined, Task
 
 
-def explain_call(patching: Patching, override: Override, args: tuple[Any, ...]) -> Record:
+def explain_call(
+    patching: Patching, override: Override, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Record:
     estimator = args[0] if override.is_method else None
     call = Call(override, estimator)
-    call.original, call.args, call.kwargs = lambda: None, args, {}
-    call.data = adapt(override, estimator, override.data_argument(args, {}))
+    call.original, call.args, call.kwargs = lambda: None, args, kwargs
+    call.data = adapt(override, estimator, override.data_argument(args, kwargs))
     call.patch_for, call.is_explaining = patching.patch_for, True
     token = CURRENT_CALL.set(call)
     try:
@@ -32,7 +34,7 @@ def explain_call(patching: Patching, override: Override, args: tuple[Any, ...]) 
     if convert is None:
         call.fallback_reason = note or call.fallback_reason
         return call.record(0.0)
-    record = explain_call(patching, override, replaced(call, convert)[0])
+    record = explain_call(patching, override, *replaced(call, convert))
     return replace(record, reason="; ".join(dict.fromkeys(filter(None, (note, record.reason)))) or None)
 
 

@@ -17,7 +17,7 @@ from sklearnex_uxl.data.host_input import HOST_INPUT, HostInput, StandInInput
 from sklearnex_uxl.data.spec import ANY_KIND, LABELS, MATRICES, spec_of
 from sklearnex_uxl.devices.device import is_device_input
 from sklearnex_uxl.devices.sycl import is_sycl
-from sklearnex_uxl.dispatch import profile, routing, settings, threads
+from sklearnex_uxl.dispatch import profile, routing, settings, spans, threads
 from sklearnex_uxl.dispatch.call import Call, Function
 from sklearnex_uxl.dispatch.loading import INFO, logger
 from sklearnex_uxl.dispatch.override import FITTING_METHODS, Override, Seam
@@ -163,6 +163,10 @@ def _attempt(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict
     with call.transaction, call.running():
         if data.is_stand_in and run is call.original:  # a stand-in cannot go to another process
             call.cleanup.enter_context(joblib.parallel_config(backend="sequential"))
+        if call.settings.progress and call.override.mutates:
+            from sklearnex_uxl.dispatch.progress_bar import showing
+
+            call.cleanup.enter_context(showing(call))
         result = run(*args, **kwargs)
     if call.override.auxiliary and call.refusal is None:
         call.backend = NATIVE
@@ -182,6 +186,8 @@ def _is_stocks_step(override: Override) -> bool:
 
 def _publish(call: Call, outer: Call | None, seconds: float) -> None:
     """A method that calls another on the same estimator makes one record."""
+    if profile.OPEN and outer is None and (call.override.auxiliary or not call.is_superseded):
+        spans.note(call)
     if call.is_superseded:
         return
     if outer is not None:
@@ -214,7 +220,7 @@ def intercept(
     is_transparent = override.is_entry and not data.is_collection
     if is_transparent and not isinstance(data, DeviceInput):
         return original(*args, **kwargs)
-    started, call = perf_counter(), Call(override, estimator)
+    call = Call(override, estimator)
     call.original, call.args, call.kwargs, call.data = original, args, kwargs, data
     call.patch_for, call.is_superseded = patching.patch_for, is_transparent
     call.outer, call.is_nested = outer, outer is not None and (outer.is_nested or not is_inner)
@@ -233,17 +239,26 @@ def intercept(
         CURRENT_CALL.set(outer)
         return intercept(patching, override, original, args, kwargs)
 
-    token = CURRENT_CALL.set(outer if is_transparent else call)
-    try:
+    @uncounted
+    def carry_out() -> Any:
+        started, token = perf_counter(), CURRENT_CALL.set(outer if is_transparent else call)
         try:
-            return data.run(call, attempt)
-        except Declined as refusal:
-            call.decline(refusal)
-            call.backend = STOCK
-        return data.fallback(call, retry)
-    finally:
-        CURRENT_CALL.reset(token)
-        _publish(call, outer if is_inner else None, perf_counter() - started)
+            try:
+                return data.run(call, attempt)
+            except Declined as refusal:
+                call.decline(refusal)
+                call.backend = STOCK
+            return data.fallback(call, retry)
+        finally:
+            CURRENT_CALL.reset(token)
+            _publish(call, outer if is_inner else None, perf_counter() - started)
+
+    if call.settings.verify and not is_transparent:
+        from sklearnex_uxl.dispatch.verification import checking
+
+        if checking.is_due(call):
+            return checking.checked(call, carry_out)
+    return carry_out()
 
 
 @uncounted

@@ -19,6 +19,8 @@ class Settings(NamedTuple):
     allow_fallback_to_host: bool = True
     strict: bool = False
     allow_sklearn_after_onedal: bool = True
+    verify: bool = False
+    progress: bool = False
 
     def is_pinned(self) -> bool:
         """Whether a SYCL device is named, and work may not leave it."""
@@ -27,7 +29,11 @@ class Settings(NamedTuple):
         return is_sycl(registry.find(self.target_offload))
 
 
-VARIABLES = {key: f"SKLEARNEX_UXL_{key.upper()}" for key in ("policy", "backend", "target_offload")}
+VARIABLES = {
+    key: f"SKLEARNEX_UXL_{key.upper()}"
+    for key in ("policy", "backend", "target_offload", "verify", "progress")
+}
+_SWITCH = {"0": False, "1": True}
 
 
 class _Local(threading.local):
@@ -70,10 +76,14 @@ def _check(key: str, value: Any, label: str) -> None:
 def read_environment() -> Settings:
     """Take the process's defaults from the environment again."""
     global _defaults
-    found = {key: value for key, variable in VARIABLES.items() if (value := os.environ.get(variable))}
+    found: dict[str, Any] = {key: value for key, name in VARIABLES.items() if (value := os.environ.get(name))}
     for key, value in found.items():
-        _check(key, value, VARIABLES[key])
-    _defaults = Settings()._replace(**found)  # type: ignore[arg-type]
+        if Settings._field_defaults[key] is False:
+            if value not in _SWITCH:
+                raise ValueError(f"{VARIABLES[key]} must be 1 or 0, not {value!r}.")
+            found[key] = _SWITCH[value]
+        _check(key, found[key], VARIABLES[key])
+    _defaults = Settings()._replace(**found)
     return _defaults
 
 
@@ -148,6 +158,11 @@ def set_config(**settings: Any) -> None:
         Raise ``RuntimeError``, with the reason, where work that we accelerate would run as stock.
     allow_sklearn_after_onedal : bool
         If false, calls are taken at any size, and one that we cannot take raises as under `strict`.
+    verify : bool
+        Have stock repeat each distinct accelerated call, on copies, and report at exit how the results
+        compare. A real difference then gives a failing exit status, unless a :func:`profile` was told of it.
+    progress : bool
+        Show a bar on standard error for an accelerated fit that lasts over two seconds.
     """
     import sklearn
 

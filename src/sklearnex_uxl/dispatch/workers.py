@@ -32,6 +32,9 @@ class WorkerContext(NamedTuple):
         in_call = CURRENT_CALL.get() is not None
         chosen["strict"] &= not in_call  # it has passed that call, and the tasks are parts of it
         chosen["allow_sklearn_after_onedal"] |= in_call
+        # An accelerated call's parts are checked, and counted, with it.
+        for key in ("verify", "progress") if in_call and CURRENT_CALL.get().refusal is None else ():
+            chosen[key] = False
         return cls(patch, chosen, threads, in_call or CALLED_BY_STOCK.get(), concurrency)
 
     @classmethod
@@ -39,7 +42,7 @@ class WorkerContext(NamedTuple):
         import sklearn
 
         config = {**sklearn.get_config(), "array_api_dispatch": False}
-        return cls(patch, _portable_settings(), threads, False, concurrency, config)
+        return cls(patch, _portable_settings() | {"verify": False}, threads, False, concurrency, config)
 
     @contextmanager
     def entered(self, *, patch: bool = True) -> Iterator[None]:
@@ -66,6 +69,7 @@ def _portable_settings() -> dict[str, Any]:
     target = chosen.target_offload
     return {
         **chosen._asdict(),
+        "progress": False,
         "backend": "auto" if chosen.backend == "dask" else chosen.backend,
         "target_offload": target if isinstance(target, str) else registry.find(target),
     }

@@ -21,8 +21,6 @@ _FEW_VALUES = 4_000
 
 
 def check(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
-    if model.verbose:
-        raise Declined("verbose prints the solver's own log")
     if getattr(model, "multi_class", None) == "crammer_singer":
         raise Declined("Crammer and Singer's formulation is not supported")
     return task("solve_margins", X, l1=getattr(model, "penalty", None) == "l1")._replace(dtype="float64")

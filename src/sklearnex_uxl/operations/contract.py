@@ -125,6 +125,10 @@ class Router(Protocol):
     def main_operation(self) -> str | None: ...
 
     @property
+    def is_verbose(self) -> bool:
+        """Whether a solver should print its log."""
+
+    @property
     def input_device(self) -> Any:
         """The `Device` of the caller's X, if that is an array of another library."""
 

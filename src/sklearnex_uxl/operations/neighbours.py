@@ -118,5 +118,8 @@ def within_in_tree(
 
 
 @operation
-def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array) -> Array:
-    """Stock's haversine distance from query i to each of ``rows[starts[i]:starts[i + 1]]``."""
+def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array, *, reduced: bool) -> Array:
+    """Stock's haversine distance from query i to each of ``rows[starts[i]:starts[i + 1]]``.
+
+    A `reduced` one is the square of the sine of half the arc.
+    """

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from sklearnex_uxl.operations.contract import Array, operation
 
+# In the order of the kernel's enumeration.
+RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
+
 
 class Margins(NamedTuple):
     """Minimises ``|w|**2 / 2``, or ``|w|_1``, plus the sum over rows of weight times cost times loss."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 
 class Family(NamedTuple):
-    """A module under ``estimators``, which is loaded once the program has imported `package`."""
+    """A module under ``estimators``, which is loaded at the first call of one of its names."""
 
     module: str
     names: tuple[str, ...]
@@ -23,11 +23,20 @@ class Family(NamedTuple):
 # `python -m tests.fingerprints` writes it, from the modules that have OVERRIDES.
 INDEX = Path(__file__).with_name("catalogue.json")
 
+_INDEXED = json.loads(INDEX.read_bytes())
+
 FAMILIES = tuple(
     Family(module, tuple(names), kind == "auxiliary")
-    for kind, modules in json.loads(INDEX.read_bytes()).items()
+    for kind, modules in _INDEXED.items()
     for module, names in modules.items()
 )
+# Those that are accelerated, or that do their work by calling one that is. A function has none.
+METHODS: dict[str, list[str]] = {
+    name: methods
+    for modules in _INDEXED.values()
+    for names in modules.values()
+    for name, methods in names.items()
+}
 FAMILY_OF = {name: family for family in FAMILIES for name in family.names}
 NAMES = tuple(sorted(FAMILY_OF, key=str.lower))
 AUXILIARY = frozenset(name for name in NAMES if FAMILY_OF[name].auxiliary)
@@ -86,7 +95,14 @@ def resolve(names: str | Iterable[str] | None) -> list[str]:
 
 def names_for(subject: object) -> list[str]:
     """The names that cover an estimator, by its class and its bases, or a function."""
-    origins = [subject] if hasattr(subject, "__code__") else type(subject).__mro__
+    return _covering([subject]) if hasattr(subject, "__code__") else names_of_class(type(subject))
+
+
+def names_of_class(cls: type) -> list[str]:
+    return _covering(cls.__mro__)
+
+
+def _covering(origins: Iterable[Any]) -> list[str]:
     own = [(getattr(origin, "__name__", ""), f"{origin.__module__}.") for origin in origins]
 
     def covering(names: Iterable[tuple[str, str]]) -> list[str]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sklearnex_uxl.dispatch import loading
+from sklearnex_uxl.patching import originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 from sklearnex_uxl.stock.decorators import is_stock
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from sklearnex_uxl.stock.fingerprints import Fingerprint
 
 # Given a Dask collection, these are distributed or refused for every estimator, accelerated or not.
-_ALWAYS_CHUNKED = ("fit", "transform", "inverse_transform")
+ALWAYS_CHUNKED = ("fit", "transform", "inverse_transform")
 
 
 class Loaded(NamedTuple):
@@ -29,15 +30,17 @@ class Loaded(NamedTuple):
 
 def replaced_name(family: Family) -> str | None:
     """A public name that now holds something else. A family that loaded now would take that for stock's."""
-    names = vars(sys.modules[family.package])
-    return next((name for name in family.names if name in names and not is_stock(names[name])), None)
+    now = vars(sys.modules[family.package])
+    others = (name for name in family.names if name in now and not is_stock(now[name]))
+    return next((name for name in others if not is_stock(originals.original(family.package, name))), None)
 
 
 @functools.cache
 def load(family: Family) -> Loaded:
-    """Never raises, since it runs inside the program's own ``import``."""
+    """Never raises, since it runs inside the program's own call or ``import``."""
     try:
-        return _load(family)
+        with originals.in_place():
+            return _load(family)
     except Exception as error:
         return Loaded((), loading.damaged(error))
 
@@ -64,7 +67,7 @@ def _load(family: Family) -> Loaded:
         for override in declared
         for method in override.entry_methods
     }
-    for override, method in itertools.product(() if family.auxiliary else declared, _ALWAYS_CHUNKED):
+    for override, method in itertools.product(() if family.auxiliary else declared, ALWAYS_CHUNKED):
         entry = Override(override.subject, method, not_accelerated, accepts=override.accepts, is_entry=True)
         entries.setdefault((override.subject, method), entry)
     return Loaded((*declared, *(entries[at] for at in entries if hasattr(*at) and at not in named)))

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import operator
 from collections.abc import Callable, Mapping
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
+from sklearnex_uxl.stock.decorators import is_ours
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 Function = Callable[..., Any]
@@ -31,16 +33,34 @@ class _Handler(functools.partial[Any]):
         return operator.itemgetter(0), ((self.original,),)
 
 
+class _Shape(NamedTuple):
+    """A function accepts only code of its own kind, with as many free variables as its own."""
+
+    only: int  # the parameters that are given by position alone
+    required: int
+    positional: int
+    named: int
+    flags: int
+    cells: int
+
+
 @functools.cache
-def _template(parameters: str, arguments: str, cells: int, is_generator: bool) -> CodeType:
-    # A function accepts only code of its own kind, with as many free variables as its own.
-    free = ", ".join(f"cell{each}" for each in range(cells))
+def _template(shape: _Shape) -> CodeType:
+    """Its parameters are called p0, p1 and so on, so that one compilation serves many functions."""
+    names = map("p{}".format, itertools.count())
+    positional, named = ([*itertools.islice(names, count)] for count in (shape.positional, shape.named))
+    rest = [f"*{next(names)}"] if shape.flags & inspect.CO_VARARGS else []
+    options = [f"**{next(names)}"] if shape.flags & inspect.CO_VARKEYWORDS else []
+    head = *positional[: shape.only], *"/"[: shape.only], *positional[shape.only :]
+    by_name = (f"{name}={name}" for name in (*positional[shape.required :], *named))
+    arguments = ", ".join([*positional[: shape.required], *rest, *by_name, *options])
+    free = ", ".join(f"cell{each}" for each in range(shape.cells))
     source = (
         f"def outer({free}):\n"
-        f" def hook({parameters}):\n"
-        f"  {f'nonlocal {free}' if cells else 'pass'}\n"
+        f" def hook({', '.join([*head, *(rest or '*'[: len(named)]), *named, *options])}):\n"
+        f"  {f'nonlocal {free}' if free else 'pass'}\n"
         f"  _handler = {_PLACEHOLDER!r}\n"
-        f"  return ({'yield from ' * is_generator}_handler({arguments}))\n"
+        f"  return ({'yield from ' * bool(shape.flags & inspect.CO_GENERATOR)}_handler({arguments}))\n"
     )
     code = compile(source, UNCOUNTED, "exec", dont_inherit=True)
     for _ in "outer", "hook":
@@ -50,25 +70,25 @@ def _template(parameters: str, arguments: str, cells: int, is_generator: bool) -
 
 def _calling(handler: Function, function: FunctionType) -> CodeType:
     """Code with the function's parameters, which passes the required ones on by position, others by name."""
-    code = function.__code__
-    names = iter(code.co_varnames)
-    positional = [next(names) for _ in range(code.co_argcount)]
-    named = [next(names) for _ in range(code.co_kwonlyargcount)]
-    rest = [f"*{next(names)}"] if code.co_flags & inspect.CO_VARARGS else []
-    options = [f"**{next(names)}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
-    only = code.co_posonlyargcount
-    required = len(positional) if rest else max(only, len(positional) - len(function.__defaults__ or ()))
-    parameters = *positional[:only], *"/"[:only], *positional[only:], *(rest or "*"[: len(named)])
-    by_name = (f"{name}={name}" for name in (*positional[required:], *named))
-    template = _template(
-        ", ".join([*parameters, *named, *options]),
-        ", ".join([*positional[:required], *rest, *by_name, *options]),
-        len(code.co_freevars),
-        bool(code.co_flags & inspect.CO_GENERATOR),
+    code, count = function.__code__, function.__code__.co_argcount
+    flags = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR)
+    only, optional = (
+        code.co_posonlyargcount,
+        0 if flags & inspect.CO_VARARGS else len(function.__defaults__ or ()),
     )
-    constants = tuple(handler if each == _PLACEHOLDER else each for each in template.co_consts)
+    template = _template(
+        _Shape(only, max(only, count - optional), count, code.co_kwonlyargcount, flags, len(code.co_freevars))
+    )
+    names = code.co_varnames[: len(template.co_varnames) - 1]
+    own: dict[Any, Any] = {_PLACEHOLDER: handler, **dict(zip(template.co_varnames, names, strict=False))}
     return template.replace(
-        co_consts=constants,
+        co_consts=tuple(
+            [
+                tuple(map(own.get, each)) if type(each) is tuple else own.get(each, each)
+                for each in template.co_consts
+            ]
+        ),
+        co_varnames=(*names, "_handler"),
         co_name=code.co_name,
         co_qualname=code.co_qualname,
         co_firstlineno=code.co_firstlineno,
@@ -89,17 +109,21 @@ class Hook:
     """On a Python function. Code that someone else has put in it meanwhile stays."""
 
     def __init__(self, function: FunctionType, handling: Handling) -> None:
-        self._function, original = function, _copy(function)
+        stock = vars(function)["__wrapped__"] if is_ours(function) else function
+        self._function, original = function, _copy(stock)
         handler = _Handler(handling(original))
         handler.original = original
-        self._stock, self._ours = function.__code__, _calling(handler, function)
+        self._stock, self._ours = stock.__code__, _calling(handler, stock)
         self._attributes: dict[str, Any] = {"__wrapped__": original}
         if "." not in function.__qualname__:
             # Stock works this out on every call, to validate it. Having it ready pays for a declined call.
-            self._attributes["__signature__"] = inspect.signature(function)
+            self._attributes["__signature__"] = vars(function).get("__signature__") or inspect.signature(
+                stock
+            )
 
     def install(self) -> None:
-        if self._function.__code__ is self._stock:
+        """It takes another hook's place in one step, since other threads may be calling."""
+        if self._function.__code__ is self._stock or is_ours(self._function):
             vars(self._function).update(self._attributes)
             self._function.__code__ = self._ours
 
@@ -149,10 +173,9 @@ def apply(group: str, wanted: Mapping[Any, Handling]) -> None:
     before, _wanted[group] = _wanted.get(group, {}), wanted
     for target in {*before, *wanted}:
         if before.get(target) != wanted.get(target):
-            if old := _installed.pop(target, None):
+            handlings = tuple(_wanted[each][target] for each in sorted(_wanted) if target in _wanted[each])
+            if (old := _installed.pop(target, None)) and (not handlings or isinstance(old, AttributeHook)):
                 old.remove()
-            if handlings := tuple(
-                _wanted[each][target] for each in sorted(_wanted) if target in _wanted[each]
-            ):
+            if handlings:
                 _installed[target] = _hook(target, handlings)
                 _installed[target].install()

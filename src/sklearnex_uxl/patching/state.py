@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
-from sklearnex_uxl.patching import catalogue, families, hooks, intelex
+from sklearnex_uxl.patching import catalogue, families, first_calls, hooks, intelex, originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 
 if TYPE_CHECKING:
@@ -25,8 +25,13 @@ _patched: set[str] = set()
 _held: Counter[str] = Counter()  # by the blocks that are running
 # The name that covers each of our own classes and functions. They are accelerated with the patch off too.
 _drop_ins: dict[Any, str] = {}
+_ready: set[Family] = set()  # their packages are imported
+_called: set[Family] = set()
+_is_busy = False  # whether the program has called scikit-learn enough to gain from the shortcuts
 _loaded: dict[Family, families.Loaded] = {}
 _sites: dict[Any, Site] = {}  # by stock's function
+
+_extras: Counter[Callable[[], Any]] = Counter()  # what lists other hooks, by the blocks that want them
 
 # By package: called once that is imported, with whether anything is accelerated.
 on_import: dict[str, Callable[[bool], None]] = {}
@@ -51,6 +56,10 @@ def patched() -> frozenset[str]:
 def active() -> frozenset[str]:
     with _lock:
         return frozenset(_patched | _held.keys())
+
+
+def is_active(name: str) -> bool:
+    return name in _patched or name in _held
 
 
 def is_accelerated(name: str) -> bool:
@@ -103,11 +112,14 @@ def _install(names: frozenset[str]) -> None:
 def _install_guards(names: frozenset[str]) -> None:
     """Hooks in the rest of scikit-learn. Each costs its callers a little, so it waits until it is needed."""
     has_dask = bool(names) and is_imported("dask")
+    has_shortcuts = not catalogue.AUXILIARY.isdisjoint(active())
+    is_counting = has_shortcuts and not (_is_busy or _extras)
+    hooks.apply("count", first_calls.counting_checks(_get_busy) if is_counting else {})
     needed = {
-        "stock_callers": any(FAMILY_OF[name] in _loaded for name in names & catalogue.FUNCTIONS),
+        "stock_callers": any(FAMILY_OF[name] in _ready for name in names & catalogue.FUNCTIONS),
         "repeated_walks": is_imported("sklearn.inspection")
         and any(FAMILY_OF[name].package in ("sklearn.ensemble", "sklearn.tree") for name in names),
-        "shortcuts": not catalogue.AUXILIARY.isdisjoint(active()),
+        "shortcuts": has_shortcuts and not is_counting,
         "dask_guard": has_dask,
         # We import that package when a call first brings another library's array.
         "stand_in_guard": has_dask or (bool(names) and is_imported("array_api_compat")),
@@ -116,11 +128,30 @@ def _install_guards(names: frozenset[str]) -> None:
         hooks.apply(f"guard {guard}", families.load_guard(guard)() if is_needed else {})
 
 
+def _note_ready() -> None:
+    originals.remember()
+    # A family would take scikit-learn-intelex's classes for stock's.
+    wanted = set() if intelex.has_patched() else {FAMILY_OF[name] for name in _hooked()} - _ready
+    _ready.update(each for each in wanted if is_imported(each.package) and not families.replaced_name(each))
+
+
 def _due() -> set[Family]:
-    # A family that loaded now would take scikit-learn-intelex's classes for stock's.
-    families_wanted = set() if intelex.has_patched() else {FAMILY_OF[name] for name in _hooked()}
-    ready = (family for family in families_wanted if family not in _loaded and is_imported(family.package))
-    return {family for family in ready if not families.replaced_name(family)}
+    with _lock:
+        _note_ready()
+        return (_ready & _called) - _loaded.keys()
+
+
+def _get_busy() -> None:
+    global _is_busy
+    _is_busy = True
+    _synchronise()
+
+
+def _load(called: set[Family]) -> bool:
+    with _lock:
+        _called.update(called)
+    _synchronise()
+    return called <= _loaded.keys()
 
 
 def _synchronise() -> set[str]:
@@ -135,16 +166,20 @@ def _synchronise() -> set[str]:
             _loader.release()
     with _lock:
         names = _hooked()
+        idle = _ready - _loaded.keys()
         if any(loaded.overrides for loaded in list(_loaded.values())):
             _install(active())
+        waiting = (name for name in active() if FAMILY_OF[name] in idle)
+        hooks.apply("start", first_calls.handlings(waiting, _load))
+        hooks.apply("timers", {target: each for listing in _extras for target, each in listing().items()})
         if is_imported("sklearn"):
             _install_guards(names)
         for package, notify in list(on_import.items()):
             if is_imported(package):
                 notify(bool(names))
-        awaited = {FAMILY_OF[name].package for name in names if FAMILY_OF[name] not in _loaded}
+        awaited = {FAMILY_OF[name].package for name in names if FAMILY_OF[name] not in _ready}
         # Any module of scikit-learn's may need a guard.
-        others = (*on_import, "dask", "array_api_compat", "sklearn.*") if names else ()
+        others = (*on_import, "dask", "array_api_compat", "sklearn.*") if names or _extras else ()
         awaited |= {package for package in others if not is_imported(package)}
         _hook.wait_for(awaited)
     return awaited
@@ -172,6 +207,7 @@ def add_drop_in(drop_in: Any, name: str) -> None:
     """Accelerate a subclass, or a function's wrapper, from now on. Stock's own class or function is not."""
     with _lock:
         _drop_ins[drop_in] = name
+        _called.add(FAMILY_OF[name])
     _apply()
 
 
@@ -198,6 +234,25 @@ def temporarily_patched(names: Iterable[str]) -> Iterator[None]:
         with _lock:
             _held -= counts
         _synchronise()
+
+
+@contextmanager
+def also_hooked(listing: Callable[[], Any]) -> Iterator[None]:
+    """For a block, put hooks around all the others, also in the modules that it imports."""
+    global _extras
+    with _lock:
+        _extras += Counter([listing])
+    try:
+        _synchronise()
+        yield
+    finally:
+        with _lock:
+            _extras -= Counter([listing])
+        _synchronise()
+
+
+def is_observed() -> bool:
+    return bool(_extras)
 
 
 def ensure_patched(names: frozenset[str]) -> AbstractContextManager[None]:

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from sklearnex_uxl._import_hook import is_imported
 from sklearnex_uxl.dispatch.workers import CALLED_BY_STOCK
+from sklearnex_uxl.patching import originals
 from sklearnex_uxl.patching.catalogue import FUNCTIONS
 from sklearnex_uxl.patching.hooks import Function, Handling
 from sklearnex_uxl.stock import scorers
@@ -43,25 +43,30 @@ def _marking(original: Function) -> Function:
 
 
 def _mentions(code: CodeType) -> bool:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    inner = [each for each in code.co_consts if type(each) is CodeType]
     return not _NAMES.isdisjoint(code.co_names) or any(map(_mentions, inner))
 
 
-def _functions(holder: Any, module: str) -> Iterator[FunctionType]:
+def _members(holder: Any, module: str) -> Iterator[Any]:
     for value in list(vars(holder).values()):
         if isinstance(value, type):
-            yield from _functions(value, module) if value.__module__ == module and holder is not value else ()
-        elif hasattr(type(value), "__get__") and (found := innermost(value)) and found.__module__ == module:
-            yield found
+            yield from _members(value, module) if value.__module__ == module and holder is not value else ()
+        elif hasattr(type(value), "__get__"):
+            yield value
 
 
 @functools.cache
 def _callers_in(name: str) -> dict[FunctionType, Handling]:
     if ".tests." in f"{name}." or _NAMES.isdisjoint(vars(module := sys.modules[name])):
         return {}
-    return {each: _marking for each in _functions(module, name) if _mentions(layers(each)[-1].__code__)}
+    members = ((each, layers(each)[-1]) for each in _members(module, name))
+    own = (
+        each
+        for each, last in members
+        if type(last) is FunctionType and last.__module__ == name and _mentions(last.__code__)
+    )
+    return dict.fromkeys(filter(None, map(innermost, own)), _marking)
 
 
 def handlings() -> dict[FunctionType, Handling]:
-    loaded = (name for name in list(sys.modules) if name.startswith("sklearn.") and is_imported(name))
-    return {function: handling for name in loaded for function, handling in _callers_in(name).items()}
+    return {function: each for name in originals.modules() for function, each in _callers_in(name).items()}

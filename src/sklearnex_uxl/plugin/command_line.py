@@ -7,14 +7,15 @@ import atexit
 import logging
 import os
 import sys
+import time
 from pathlib import Path
 
-from sklearnex_uxl.dispatch import profile, settings
+from sklearnex_uxl.dispatch import settings
 from sklearnex_uxl.patching import catalogue
 from sklearnex_uxl.plugin import logs, runner
 from sklearnex_uxl.plugin.patch import patch_sklearn
 
-_TAKES_A_VALUE = ("--profile-json", "--device", "--autoload")
+_TAKES_A_VALUE = ("--profile-json", "--profile-html", "--device", "--autoload")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -24,8 +25,15 @@ def _parser() -> argparse.ArgumentParser:
         description="Run a program as python does, with scikit-learn accelerated.",
         allow_abbrev=False,
     )
-    parser.add_argument("--profile", action="store_true", help="print what ran where, at the end")
-    parser.add_argument("--profile-json", metavar="FILE", help="write what ran where to FILE, as JSON")
+    parser.add_argument("--profile", action="store_true", help="print where the time went, at the end")
+    parser.add_argument("--profile-json", metavar="FILE", help="write the profile to FILE, as JSON")
+    parser.add_argument("--profile-html", metavar="FILE", help="write the profile to FILE, as a web page")
+    parser.add_argument(
+        "--verify", action="store_true", help="have stock repeat each accelerated call, and compare"
+    )
+    parser.add_argument(
+        "--progress", action="store_true", help="show a bar for a fit that lasts over two seconds"
+    )
     parser.add_argument("--verbose", action="store_true", help="log each intercepted call")
     parser.add_argument("--device", help="compute on this device: the target_offload setting")
     parser.add_argument("--info", action="store_true", help="show the CPU, oneDAL, devices and backends")
@@ -55,22 +63,35 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return words[:at], words[at:]
 
 
-def _profile_until_exit(table: bool, json_name: str | None) -> None:
-    report, process = profile.Report(), os.getpid()
-    # A bad name fails before the program runs, and the program may change its working folder.
-    json_path = None if json_name is None else Path(json_name).absolute()
-    if json_path:
-        json_path.open("a").close()
-    profile.OPEN[report] = True
+def _output(name: str | None) -> Path | None:
+    """A bad name fails before the program runs, and the program may change its working folder."""
+    if name is None:
+        return None
+    (path := Path(name).absolute()).open("a").close()
+    return path
+
+
+def _profile_until_exit(options: argparse.Namespace, program: list[str]) -> None:
+    from sklearnex_uxl.profiling.report import Report
+    from sklearnex_uxl.profiling.session import profiling
+
+    json_path, html_path, process = _output(options.profile_json), _output(options.profile_html), os.getpid()
+    # Until now Python has done nothing but compute, so that is about the time since it started.
+    block = profiling(Report(None, earlier=time.process_time()), everywhere=True)
+    report = block.__enter__()
 
     @atexit.register
-    def show() -> None:
+    def show(block: object = block) -> None:
         if os.getpid() != process:
             return
-        if table:
+        report._freeze()
+        if options.profile:
             print(report, file=sys.__stderr__)
         if json_path:
             json_path.write_text(report.to_json() + "\n")
+        if html_path:
+            title = " ".join(program[:2]) if program[0] == "-m" else program[0][:100]
+            html_path.write_text(report.to_html(f"Profile of {title}"), "utf-8", "xmlcharrefreplace")
 
 
 def _switch_autoload(choice: str) -> None:
@@ -114,13 +135,19 @@ def main() -> None:
         parser.error(f"{program[0]} needs an argument" if program else "name a script, -m module or -c code")
     if options.device is not None:
         os.environ[settings.VARIABLES["target_offload"]] = options.device
+    for switch in filter(vars(options).get, ("verify", "progress")):
+        os.environ[settings.VARIABLES[switch]] = "1"
+    if options.verify:
+        from sklearnex_uxl.dispatch.verification import ledger
+
+        ledger.show_at_exit()
     logs.follow_variable()
     if options.verbose:
         logs.show(logging.INFO)
     try:
         patch_sklearn(verbose=options.verbose)
-        if options.profile or options.profile_json is not None:
-            _profile_until_exit(options.profile, options.profile_json)
+        if options.profile or options.profile_json is not None or options.profile_html is not None:
+            _profile_until_exit(options, program)
     except (ValueError, OSError) as error:
         parser.error(str(error))
     runner.run(program)

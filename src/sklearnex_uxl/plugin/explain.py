@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from dataclasses import replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from sklearnex_uxl.data.chunks import is_collection
@@ -13,8 +13,20 @@ from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.dispatch.profile import Record
 from sklearnex_uxl.patching import catalogue, families, state
 from sklearnex_uxl.patching.wrappers import function_of
+from sklearnex_uxl.plugin import composites
 from sklearnex_uxl.plugin.drop_ins import Wrapper
 from sklearnex_uxl.stock.decorators import holders, innermost
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation(Record):
+    """That of a pipeline, a search or an ensemble. `steps` has a record for each part, by its name."""
+
+    steps: dict[str, Record] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        lines = (f"{name}: {step}".replace("\n", "\n  ") for name, step in self.steps.items())
+        return "\n  ".join([Record.__str__(self), *lines])
 
 
 def _unreached(estimator: Any, override: Override, method: str) -> str | None:
@@ -33,7 +45,7 @@ def _decided(override: Override, estimator: Any, X: Any, y: Any) -> Record:
         y is not None and not override.is_method
     )
     args = (*[estimator] * override.is_method, X, *[y] * takes_y)
-    return explain_call(state.Patching(), override, args)
+    return explain_call(state.Patching(), override, args, {})
 
 
 def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Record:
@@ -54,7 +66,8 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
     Returns
     -------
     record
-        As in :func:`profile`, with ``seconds`` of zero.
+        As in :func:`profile`, with ``seconds`` of zero. For a pipeline, a search or an ensemble, ``steps``
+        has such a record for each part, and ``backend`` is that of the last part that is accelerated.
     """
     if isinstance(estimator, type):
         raise TypeError(f"explain takes an instance, such as {estimator.__name__}(), not a class")
@@ -67,6 +80,32 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
             name for name, _ in inspect.getmembers(type(estimator), inspect.isfunction) if name[0] != "_"
         ]
         raise ValueError(f"{label} has no method {method!r}. The valid methods are: {', '.join(valid)}.")
+    own = _alone(estimator, X, y, label, method)
+    if is_function or (own.backend != registry.STOCK and label not in catalogue.AUXILIARY):
+        return own
+    steps: dict[str, Record] = {}
+    for step in composites.steps(estimator, X, method):
+        if hasattr(step.estimator, "get_params") and hasattr(step.estimator, step.method):
+            found = explain(step.estimator, step.X, y, step.method)
+            # Of a search's candidates, those that fare alike are listed once.
+            if not hasattr(estimator, "param_grid") or found not in steps.values():
+                steps[step.name] = found
+    if not steps:
+        return own
+    if taken := [step for step in steps.values() if step.backend != registry.STOCK]:
+        own = replace(own, backend=taken[-1].backend, device=taken[-1].device, reason=None)
+    elif not catalogue.names_for(estimator):
+        own = replace(own, reason="none of its parts would be accelerated")
+    return Explanation(*astuple(own), steps)  # type: ignore[call-arg]
+
+
+def _begins_with_fit(estimator: Any, method: str) -> bool:
+    function = innermost(inspect.getattr_static(estimator, method))
+    return function is not None and "fit" in inspect.unwrap(function).__code__.co_names
+
+
+def _alone(estimator: Any, X: Any, y: Any, label: str, method: str) -> Record:
+    is_function = method == "__call__"
     reason = f"{label if is_function else f'{label}.{method}'} is not accelerated"
     for name in catalogue.names_for(estimator):
         if why := families.problem(name):
@@ -84,4 +123,8 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
                 reason = why
                 continue
             return replace(_decided(override, estimator, X, y), method=method)
+    if method in ("fit_transform", "fit_predict") and _begins_with_fit(estimator, method):
+        found = _alone(estimator, X, y, label, "fit")
+        if found.reason != f"{label}.fit is not accelerated":
+            return replace(found, method=method)
     return Record(label, method, registry.STOCK, registry.HOST, 0.0, reason)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from sklearnex_uxl.dispatch.profile import profile
 from sklearnex_uxl.plugin.patch import patch_sklearn, unpatch_sklearn
+from sklearnex_uxl.profiling.report import Report
+from sklearnex_uxl.profiling.session import profiling
 
 _MAGIC = "sklearnex_uxl_profile"
 
@@ -28,10 +29,10 @@ def load_ipython_extension(shell: Any) -> None:
     from IPython.display import display
 
     def profile_cell(line: str, cell: str) -> Any:
-        """Run the cell, and show which scikit-learn calls were accelerated, which were not, and why."""
+        """Run the cell, and show where its time went: what was accelerated, what was not, and why."""
         if line.strip():
             raise UsageError(f"%%{_MAGIC} takes no arguments")
-        with profile() as report:
+        with profiling(Report(shell.user_global_ns)) as report:
             try:
                 return _run_cell(shell, cell)
             finally:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sklearnex_uxl._import_hook import is_imported
-from sklearnex_uxl.dispatch import profile
+from sklearnex_uxl.dispatch import profile, spans
 from sklearnex_uxl.dispatch.workers import WorkerContext
 from sklearnex_uxl.patching import hooks, state
 from sklearnex_uxl.plugin import inheritance
@@ -23,7 +23,9 @@ from sklearnex_uxl.stock.frames import uncounted
 logger = logging.getLogger("sklearnex_uxl")
 
 # The open reports that tasks were started under, by the key that the tasks send back.
-_awaited: weakref.WeakValueDictionary[int, profile.Report] = weakref.WeakValueDictionary()
+_awaited: weakref.WeakValueDictionary[int, profile.Recording] = weakref.WeakValueDictionary()
+# Likewise, where the calls of a timed call's tasks go.
+_sides: weakref.WeakValueDictionary[int, spans.SideWork] = weakref.WeakValueDictionary()
 _is_installed = False
 # Workers from before the patch that have had no task since.
 _untouched: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -41,15 +43,27 @@ class _Audience(NamedTuple):
     process: tuple[bytes, int]
     reports: tuple[int, ...]
     logs: bool
+    is_timed: bool
+    side: int
 
-    def open_reports(self) -> list[profile.Report]:
+    def open_reports(self) -> list[profile.Recording]:
         found = [_awaited.get(key) for key in self.reports]
         return [report for report in found if report is not None and report in profile.OPEN]
 
 
-def _deliver(result: Any, audience: _Audience, report: profile.Report, logged: bool) -> Any:
-    for own in audience.open_reports():
+def _deliver(
+    result: Any, audience: _Audience, report: profile.Recording, side: spans.SideWork, logged: bool
+) -> Any:
+    reports = audience.open_reports()
+    for own in reports:
         own._absorb(report)
+    sides = [_sides.get(audience.side)] if audience.side else [getattr(own, "_side", None) for own in reports]
+    for each in filter(None, sides):
+        each.absorb(side)
+    for check in report.checks:
+        from sklearnex_uxl.dispatch.verification import ledger
+
+        ledger.enter(check, reports)
     for record in () if logged else report.calls:
         logger.info("%s", record)
     return result
@@ -61,10 +75,26 @@ class _Reply:
 
     result: Any
     audience: _Audience
-    report: profile.Report
+    report: profile.Recording
+    side: spans.SideWork
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _deliver, (self.result, self.audience, self.report, logger.isEnabledFor(logging.INFO))
+        return _deliver, (
+            self.result,
+            self.audience,
+            self.report,
+            self.side,
+            logger.isEnabledFor(logging.INFO),
+        )
+
+
+@functools.cache
+def _time_for_life() -> AbstractContextManager[None]:
+    """A worker keeps the timers, since putting them in for each task would take longer than many tasks do."""
+    from sklearnex_uxl.profiling.session import timing
+
+    (block := timing()).__enter__()
+    return block
 
 
 @dataclass(eq=False)
@@ -79,13 +109,21 @@ class _Task:
         is_remote = audience.process != _this_process()
         with self.context.entered(patch=is_remote):
             if not is_remote:
-                with profile.reporting_to(audience.open_reports()):
+                with (
+                    profile.reporting_to(audience.open_reports()),
+                    spans.working_for(_sides.get(audience.side)),
+                ):
                     return self.function(*args, **kwargs)
-            if not audience.reports and not audience.logs:
+            if not (audience.reports or audience.logs or self.context.settings["verify"]):
                 return self.function(*args, **kwargs)
-            with profile.profile() as report:
+            if audience.is_timed and self.context.concurrency is None:
+                _time_for_life()
+            with (
+                profile.recording(profile.Recording()) as report,
+                spans.working_for(side := spans.SideWork()),
+            ):
                 result = self.function(*args, **kwargs)
-        return _Reply(result, audience, report) if report.calls else result
+        return _Reply(result, audience, report, side) if report.calls or side.tree.children else result
 
 
 def _run_task(
@@ -108,7 +146,12 @@ class _Tasks:
     def __init__(self, tasks: Iterable[Any], threads: int | None, client: Any = None) -> None:
         reports = {id(report): report for report in profile.listening()}
         _awaited.update(reports)
-        audience = _Audience(_this_process(), tuple(reports), logger.isEnabledFor(logging.INFO))
+        side, timeline = 0, spans.LOCAL.timeline
+        if timeline.span is not None and not timeline.is_paused:
+            own = timeline.span.side = timeline.span.side or spans.SideWork()
+            _sides[side := id(own)] = own
+        logs = logger.isEnabledFor(logging.INFO)
+        audience = _Audience(_this_process(), tuple(reports), logs, state.is_observed(), side)
         self._tasks = tasks
         if client is not None:
             self._wrap = _for_dask(audience, client)
@@ -197,7 +240,9 @@ def _hook_parallel(enabled: bool) -> None:
     global _is_installed
     if enabled and not _is_installed:
         _untouched.update(_workers())
-    _is_installed = enabled or (_is_installed and not _untouched.issuperset(_workers()))
+    _is_installed = (
+        enabled or state.is_observed() or (_is_installed and not _untouched.issuperset(_workers()))
+    )
     hooks.apply("joblib", {_parallel_call(): _carrying} if _is_installed else {})
 
 

@@ -20,6 +20,8 @@ _DRAWS_BY_WEIGHT = RELEASE >= (1, 8)
 # Up to this share of the rows, stock draws one at a time, and passes over those that it has.
 _SHARE_DRAWN_SINGLY = 0.01
 
+BUILDING = "Building estimator {0} of {1} for this parallel run (total {1})...\n"
+
 
 class Batch(NamedTuple):
     """The arguments of the step that builds some members, after the count, the ensemble, X and y."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
+CHECKS_ARRAY = "utils.validation:check_array"
 _DEEPEST = 100  # a proxy may answer `__wrapped__` for ever
 
 

@@ -10,8 +10,6 @@ from sklearn.manifold import _t_sne, _utils
 DESCENT = "sklearn.manifold._t_sne:_gradient_descent"
 SEARCH = "sklearn.manifold._utils:_binary_search_perplexity"
 
-# Above this `verbose`, stock's compiled code reports on its own tree.
-MOST_VERBOSE = 10
 
 CHECKED = "[t-SNE] Iteration {}: error = {:.7f}, gradient norm = {:.7f} ({} iterations in {:0.3f}s)"
 STALLED = "[t-SNE] Iteration {}: did not make any progress during the last {} episodes. Finished."

@@ -28,9 +28,10 @@ class ListedArcs(Native):
             "starts": np.append(0, sizes.cumsum()),
             "rows": random.integers(len(X) or 1, size=sizes.sum()),
         }
-        return {"X": X, "queries": X / 2, **lists, "out": blank(sizes.sum()), "threads": 2}
+        return {"X": X, "queries": X / 2, **lists, "reduced": False, "out": blank(sizes.sum()), "threads": 2}
 
-    def verify(self, call, starts, rows, out):
+    def verify(self, call, starts, rows, reduced, out):
+        out = 2 * np.arcsin(np.sqrt(out)) if reduced else out
         if call.is_tame and len(rows):
             arcs, used = (
                 haversine_distances(call.before["queries"], call.before["X"]),

@@ -6,13 +6,14 @@ import functools
 import importlib
 import importlib.util
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from sklearnex_uxl.operations.contract import Array, Declined
+from sklearnex_uxl.operations import progress
+from sklearnex_uxl.operations.contract import CURRENT_CALL, Array, Declined, P, R
 
 # For tests and benchmarks: a narrower build than this CPU's widest.
 WIDTH_VARIABLE = "_SKLEARNEX_UXL_WIDTH"
@@ -45,7 +46,25 @@ def has_widest_vectors() -> bool:
 
 @functools.cache
 def kernels() -> Any:
-    return importlib.import_module(f"{__package__}._kernels_{width()}")
+    module = importlib.import_module(f"{__package__}._kernels_{width()}")
+    module._report_progress_to(progress.from_kernel)
+    return module
+
+
+def logging_if_verbose(solver: Callable[P, R]) -> Callable[P, R]:
+    """Its kernels then print what the library that they stand in for prints."""
+
+    @functools.wraps(solver)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        if not getattr(CURRENT_CALL.get(), "is_verbose", False):
+            return solver(*args, **kwargs)
+        kernels()._set_verbose(True)
+        try:
+            return solver(*args, **kwargs)
+        finally:
+            kernels()._set_verbose(False)
+
+    return run
 
 
 def packed(array: Array, dtype: Any = np.float64) -> Array:

@@ -172,9 +172,9 @@ def within_in_tree(
     return [Neighbourhoods(*piece) for piece in pieces]
 
 
-def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array) -> Array:
+def listed_arcs(X: Array, queries: Array, starts: Array, rows: Array, *, reduced: bool) -> Array:
     out, lists = np.empty(len(rows)), (packed(starts, np.int64), packed(rows, np.int64))
-    kernels().listed_arcs(packed(X), packed(queries), *lists, out, thread_budget())
+    kernels().listed_arcs(packed(X), packed(queries), *lists, reduced, out, thread_budget())
     return out
 
 

@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearnex_uxl.backends.native.library import checking_indices, compressed, kernels, packed
+from sklearnex_uxl.backends.native.library import (
+    checking_indices,
+    compressed,
+    kernels,
+    logging_if_verbose,
+    packed,
+)
 from sklearnex_uxl.operations.contract import Array, Kernel, NotFinite, thread_budget
-from sklearnex_uxl.operations.solvers import Margins, Saga, SagaState, Sgd, SgdModels
+from sklearnex_uxl.operations.solvers import RATES, Margins, Saga, SagaState, Sgd, SgdModels
 
 # In the order of the kernels' enumerations.
 _MARGIN_LOSSES = "logistic", "hinge", "squared_hinge", "insensitive", "squared_insensitive"
@@ -18,7 +24,6 @@ _SGD_LOSSES = (
     *("hinge", "squared_hinge", "modified_huber", "log_loss"),
     *("squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive"),
 )
-_RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
 
 _NO_INDICES = np.empty(0, np.int32)
 # With fewer entries, a dual solver keeps to one stream of draws.
@@ -83,6 +88,7 @@ def _solve_l2(
     )
 
 
+@logging_if_verbose
 def solve_margins(
     X: Array, targets: Array, weights: Array, order: Array, margins: Margins
 ) -> tuple[Array, Array]:
@@ -106,6 +112,7 @@ def solve_margins(
     return coefficients.T, steps
 
 
+@logging_if_verbose
 def sgd(
     X: Array,
     targets: Array,
@@ -116,7 +123,7 @@ def sgd(
     settings: Sgd,
 ) -> Array:
     data = *_rows(X), packed(targets, X.dtype), packed(weights, X.dtype), packed(held_out, bool)
-    rules = _SGD_LOSSES.index(settings.loss), *settings[1:6], _RATES.index(settings.rate), *settings[7:]
+    rules = _SGD_LOSSES.index(settings.loss), *settings[1:6], RATES.index(settings.rate), *settings[7:]
     averages = models.coefficients[:0] if models.averages is None else models.averages
     epochs = np.empty(len(models.seeds), np.int64)
     state = models.coefficients, averages, models.intercepts, epochs
@@ -132,6 +139,7 @@ def sgd(
     return epochs
 
 
+@logging_if_verbose
 def saga(X: Array, labels: Array, weights: Array, state: SagaState, settings: Saga) -> int:
     rest = packed(labels, X.dtype), packed(weights, X.dtype), *settings
     with checking_indices():

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 from scipy.sparse import issparse
 
-from sklearnex_uxl.backends.native.library import kernels, packed
+from sklearnex_uxl.backends.native.library import kernels, logging_if_verbose, packed
 from sklearnex_uxl.backends.shifting import middle, sample_rows
 from sklearnex_uxl.operations.contract import Array, Declined, Kernel, NotFinite, thread_budget
 from sklearnex_uxl.operations.svm import (
@@ -59,6 +59,7 @@ def _limits(settings: SolverSettings) -> tuple[float, bool, int, float]:
     return settings.tolerance, settings.shrinking, max_steps, settings.cache_bytes
 
 
+@logging_if_verbose
 def svm_dual(
     X: Array, kernel: KernelFunction, problem: DualProblem, settings: SolverSettings
 ) -> DualSolution:
@@ -77,6 +78,7 @@ def svm_dual(
     return DualSolution(alpha, (plus + minus) / 2, int(steps), bool(stopped))
 
 
+@logging_if_verbose
 def svc_pairs(
     X: Array, kernel: KernelFunction, problems: PairProblems, settings: SolverSettings
 ) -> PairSolutions:

@@ -25,12 +25,17 @@ def require_additive(model: Any) -> None:
         raise Declined("only accuracy is scored in chunks")
 
 
+def _is_total(subject: type) -> bool:
+    """Whether the score is a sum over the rows, and not their mean."""
+    return issubclass(subject, ClusterMixin) or subject.__name__ == "KernelDensity"
+
+
 def _own_score(X: Any, y: Any, weights: Array | None, subject: Any, model: Any) -> tuple[float, float]:
-    """The chunk's weight, and its part of the total. A clusterer's score is a sum, and any other's a mean."""
+    """The chunk's weight, and its part of the total."""
     if not (weight := X.shape[0] if weights is None else weights.sum()):
         return 0.0, 0.0
     found = float(subject.score(model, X, y, **({} if weights is None else {"sample_weight": weights})))
-    return weight, found if isinstance(model, ClusterMixin) else weight * found
+    return weight, found if _is_total(subject) else weight * found
 
 
 def _errors(X: Any, y: Any, weights: Array | None, model: Any) -> tuple[Array, ColumnMoments]:
@@ -63,4 +68,4 @@ def score(
     weight, total = X.reduce(_own_score, y, weights, subject, model)
     if method != "score":
         return count_parameters(model) * (2 if method == "aic" else math.log(weight)) - 2 * total
-    return float(total if isinstance(model, ClusterMixin) else total / weight)
+    return float(total if _is_total(subject) else total / weight)

@@ -16,6 +16,7 @@ from sklearnex_uxl.estimators import inputs, validators
 from sklearnex_uxl.estimators.neighbors import rounding, space
 from sklearnex_uxl.estimators.neighbors.index import Index, index_of
 from sklearnex_uxl.estimators.neighbors.within import within
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.density import core_distances
@@ -92,6 +93,7 @@ def _climb(model: Any, X: Array, seeds: Array, bandwidth: Any) -> tuple[Array, i
     """The distinct peaks, by falling number of rows and then by falling coordinates, and the most steps."""
     index, peaks, weights = index_of(NearestNeighbors(radius=bandwidth).fit(X)), [], []
     for steps in range(model.max_iter + 1):
+        progress.reached(steps, model.max_iter)
         seeds = seeds[rounding.distinct(seeds)[0]]
         sizes, means = _shifted(index, X, seeds, bandwidth)
         has_settled = np.linalg.norm(means - seeds, axis=1) <= _LAST_MOVE * bandwidth

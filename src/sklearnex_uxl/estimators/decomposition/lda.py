@@ -15,15 +15,15 @@ from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators.job_log import job_log
 from sklearnex_uxl.estimators.sparsity import as_csr
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.topics import Evidence, Inference, document_topics, update_topics, word_bound
 from sklearnex_uxl.stock import topics as stock
 
 
 def _check(model: Any, X: Any, *args: Any, **kwargs: Any) -> Task:
-    if model.verbose > 1:
-        raise Declined("verbose prints joblib's progress")
     return task("document_topics", X)
 
 
@@ -56,7 +56,8 @@ def _inferred(model: Any, X: Array, *, learns: bool) -> tuple[Array, Evidence]:
         inference = Inference(float(model.doc_topic_prior_), float(np.finfo(X.dtype).eps), *limits)
         shape = X.shape[0], len(model.components_)
         start = _random_start(model, shape[0]).astype(X.dtype, copy=False) if learns else np.ones(shape)
-    return document_topics(X, model.exp_dirichlet_component_, start, inference, gathers=learns)
+    with job_log(model.verbose - 1, model.n_jobs, 1):
+        return document_topics(X, model.exp_dirichlet_component_, start, inference, gathers=learns)
 
 
 def _infer(
@@ -68,6 +69,7 @@ def _infer(
 
 
 def _learn(model: Any, X: Array, total_samples: float, batch_update: bool, parallel: Any = None) -> None:
+    progress.reached(model.n_iter_, model.max_iter)
     X = _counts(model, X)
     with inputs.editable():
         rate = (

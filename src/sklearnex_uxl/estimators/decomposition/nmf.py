@@ -21,6 +21,7 @@ from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators.decomposition.sparse_sketch import Sketch
 from sklearnex_uxl.estimators.sparsity import compacted
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.topics import factor_numerators, log_ratios, scale_factor, sweep_factor
 from sklearnex_uxl.stock import topics as stock
@@ -101,6 +102,7 @@ def _gram(F: Array) -> Array:
 def _sweep(
     X: Array, W: Array, Ht: Array, l1_reg: float, l2_reg: float, shuffle: bool, random_state: Any
 ) -> float:
+    progress.advance("updates", 2 * current_call().estimator.max_iter)
     numerators, gram = _numerators(X, W, Ht, 0.0), _gram(Ht) + l2_reg * np.eye(W.shape[1])
     order = random_state.permutation(len(gram)) if shuffle else np.arange(len(gram))
     return sweep_factor(W, numerators, gram, float(l1_reg), order)
@@ -111,6 +113,7 @@ def _sums(F: Array) -> Array:
 
 
 def _scale(X: Array, W: Array, F: Array, beta: float, offsets: Array, l2: float) -> None:
+    progress.advance("updates", 2 * current_call().estimator.max_iter)
     numerators = _numerators(X, W, F, 0.0 if beta == 2 else _FLOOR)
     scale_factor(W, numerators, _gram(F) if beta == 2 else None, offsets, float(l2), _FLOOR)
 

@@ -14,6 +14,7 @@ from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Seam
 from sklearnex_uxl.estimators import inputs, validators
 from sklearnex_uxl.estimators.tree import growing
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.trees import Grower, Plan, Tree
 from sklearnex_uxl.stock import bagging as stock
@@ -27,8 +28,6 @@ _ROWS_PER_COPIED_ROW = 8
 def require_plain_jobs(model: Any) -> None:
     if model.n_jobs == 0:
         raise BadInput("n_jobs is zero")
-    if model.verbose:
-        raise Declined("verbose prints joblib's own log")
     if stock_ensembles.is_sent_elsewhere():
         raise Declined("joblib is set to send the trees to a cluster, or to a custom backend")
 
@@ -63,6 +62,7 @@ class _Members:
         self.rules = growing.rules_of(self.template, X.shape[0], stock.sizes(model)[1])
         self.trees = [copy.copy(self.template) for _ in batch.seeds]
         self.features: list[Any] = [None] * len(self.trees)
+        self.count = progress.reached(0, len(self.trees), "trees")
         classifies = isinstance(model, ClassifierMixin)
         for tree, seed in zip(self.trees, batch.seeds, strict=True):
             tree.random_state = stock.member_seed(self.seeded(seed))
@@ -72,6 +72,8 @@ class _Members:
         self.in_order = growing.sums_are_rounded(self.Y, batch.row_weights, drawn, classifies=classifies)
 
     def _drawn(self, index: int) -> Array:
+        if self.model.verbose > 1:
+            print(stock.BUILDING.format(index + 1, len(self.trees)), end="")
         source = self.seeded(self.batch.seeds[index])
         self.features[index], rows = stock.draw(self.model, source, self.X.shape, self.batch.drawing_weights)
         return rows
@@ -87,6 +89,7 @@ class _Members:
 
     def keep(self, index: int, grown: Tree) -> None:
         growing.set_tree(self.trees[index], self.counts, grown)
+        self.count.done += 1
 
     def grower(self, X: Any, trees: float, is_copy: bool) -> Grower:
         options = {"in_order": self.in_order, "allow_nan": self.has_nan, "is_copy": is_copy}

@@ -18,6 +18,7 @@ from sklearnex_uxl.dispatch.call import current_call, objection
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.estimators.tree import growing, walking
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.trees import Grower, Plan, Tree, tree_leaves, tree_sums
 from sklearnex_uxl.stock import ensembles as stock
@@ -76,6 +77,7 @@ def _fit_stage(
     X_csc: Any = None,
     X_csr: Any = None,
 ) -> Array:
+    progress.reached(i, model.n_estimators)
     residuals = stock.residuals(model, y, raw_predictions, sample_weight)
     weights = sample_weight * sample_mask.astype(np.float64) if model.subsample < 1 else sample_weight
     stages = 0 if growing.check_targets(residuals) else model.n_estimators - i

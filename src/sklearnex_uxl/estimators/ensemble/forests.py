@@ -25,7 +25,9 @@ from sklearnex_uxl.data.spec import MATRICES
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators.job_log import job_log
 from sklearnex_uxl.estimators.tree import growing, walking
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.trees import Plan, Tree, tree_leaves, tree_sums
 from sklearnex_uxl.stock import ensembles as stock
@@ -41,8 +43,6 @@ def _kept(model: Any) -> list[Any]:
 def _require_plain_jobs(model: Any) -> None:
     if model.n_jobs == 0:
         raise BadInput("n_jobs is zero")
-    if model.verbose:
-        raise Declined("verbose prints joblib's own log")
 
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
@@ -81,6 +81,8 @@ def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) 
     seeded = growing.Reseeder()
 
     def plan(index: int) -> Plan:
+        if model.verbose > 1:
+            print(f"building tree {index + 1} of {len(trees)}\n", end="")
         own = weights if weights is None or model.bootstrap else weights.astype(np.float64, copy=False)
         if model.bootstrap:
             own = stock.bootstrap_weights(model, seeded(seeds[index]), Y, weights)
@@ -90,6 +92,8 @@ def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) 
 
     def keep(index: int, grown: Tree) -> None:
         growing.set_tree(trees[index], counts, grown)
+        count.done += 1
+        end_task()
 
     rules, share = growing.rules_of(template, *X.shape), 0 if is_constant else stock.share_drawn(model)
     in_order = (
@@ -102,7 +106,9 @@ def _grow(model: Any, X: Array, Y: Array, weights: Array | None, is_copy: bool) 
     grower = growing.grower_for(
         X, rules, share * len(trees), in_order=in_order, allow_nan=has_nan, is_copy=is_copy
     )
-    grower.grow_each(len(trees), plan, keep)
+    count = progress.reached(0, len(trees), "trees")
+    with job_log(model.verbose, model.n_jobs, len(trees)) as end_task:
+        grower.grow_each(len(trees), plan, keep)
     return trees
 
 
@@ -151,7 +157,10 @@ def _mean(model: Any, X: Any) -> Array:
     rows, trees, allowed = _query_parts(model, X)
     outputs, classes = walking.value_shape(model)
     nodes, values = walking.arrays_of(trees, (outputs, classes))
-    sums = tree_sums(rows, nodes, values, np.zeros((rows.shape[0], outputs * classes)), scale=1.0, **allowed)
+    with job_log(model.verbose, model.n_jobs, len(trees)):
+        sums = tree_sums(
+            rows, nodes, values, np.zeros((rows.shape[0], outputs * classes)), scale=1.0, **allowed
+        )
     walking.check_names(model, X)
     sums /= len(trees)
     return sums
@@ -168,7 +177,8 @@ def _predict_shares(model: Any, X: Any) -> Array:
 
 def _leaves(model: Any, X: Any) -> Array:
     rows, trees, allowed = _query_parts(model, X)
-    leaves = tree_leaves(rows, stock_trees.arrays(trees)[0], **allowed)
+    with job_log(model.verbose, model.n_jobs, len(trees)):
+        leaves = tree_leaves(rows, stock_trees.arrays(trees)[0], **allowed)
     walking.check_names(model, X)
     return leaves.T
 

@@ -12,8 +12,9 @@ from sklearnex_uxl.data.spec import MATRICES
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators.ensemble import bagged_trees
+from sklearnex_uxl.estimators.job_log import job_log
 from sklearnex_uxl.estimators.tree import walking
-from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
+from sklearnex_uxl.operations.contract import Array, BadInput, Task
 from sklearnex_uxl.operations.trees import tree_sums
 from sklearnex_uxl.stock import ensembles as stock
 from sklearnex_uxl.stock import trees as stock_trees
@@ -23,8 +24,6 @@ _MOST_LISTED = 1 << 16
 
 def _check_query(model: Any, X: Any) -> Task:
     trees = len(walking.fitted(model, "estimators_"))
-    if model.verbose:
-        raise Declined("verbose prints joblib's own log")
     return walking.query_task("tree_sums", X, trees=trees)
 
 
@@ -39,7 +38,8 @@ def _scores(model: Any, X: Array) -> Array:
     if has_subsets:
         nodes = list(map(walking.in_columns_of_x, nodes, subsets))
     rows, start = walking.query_rows(model, X), np.zeros((X.shape[0], 1))
-    depths = tree_sums(rows, nodes, lengths, start, scale=1.0, allow_nan=True, allow_infinity=True)
+    with job_log(model.verbose, None, len(nodes)):
+        depths = tree_sums(rows, nodes, lengths, start, scale=1.0, allow_nan=True, allow_infinity=True)
     usual = len(nodes) * stock.usual_path_length(model)
     return 2 ** -(depths[:, 0] / usual if usual.all() else np.ones(len(depths)))
 

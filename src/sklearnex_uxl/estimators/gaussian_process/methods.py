@@ -14,6 +14,7 @@ from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.estimators.gaussian_process import covariances, likelihoods
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.pairwise import Measure
 from sklearnex_uxl.stock import gaussian_process as stock
@@ -79,6 +80,7 @@ def _regression(
 ) -> Any:
     if theta is None or not eval_gradient:
         return step(model, theta, eval_gradient, clone_kernel)
+    progress.advance("likelihoods")
     kernel, X, state = _at(model, theta, clone_kernel), model.X_train_, current_call().state
     if _is_noisy(kernel, X, model.alpha):
         if found := likelihoods.regression(_covariance(kernel, X), model.y_train_, model.alpha):
@@ -92,6 +94,7 @@ def _classification(
     step: Callable[..., Any], model: Any, theta: Any, eval_gradient: bool, clone_kernel: bool
 ) -> Any:
     if theta is not None and eval_gradient:
+        progress.advance("likelihoods")
         covariance, y = _covariance(_at(model, theta, clone_kernel), model.X_train_), model.y_train_
         before = getattr(model, "f_cached", ()) if model.warm_start else ()
         start = before if np.shape(before) == y.shape else np.zeros(len(y))
@@ -102,7 +105,16 @@ def _classification(
 
 
 def _radial(step: Callable[..., Any], kernel: Any, X: Any, Y: Any, eval_gradient: bool) -> Any:
-    if Y is None or eval_gradient or not covariances.is_radial(kernel):
+    is_plain = all(
+        type(each) is np.ndarray and each.dtype.char in "fdl" and each.ndim == 2 for each in (X, Y)
+    )
+    if (
+        not is_plain
+        or X.shape[1] != Y.shape[1]
+        or not len(Y)
+        or eval_gradient
+        or not covariances.is_radial(kernel)
+    ):
         return step(kernel, X, Y, eval_gradient)
     return covariances.radial(kernel, covariances.scaled(kernel, X), covariances.scaled(kernel, Y))[0]
 

@@ -52,7 +52,7 @@ def _check_transform(model: Any, X: Any) -> Task:
 def _is_well_conditioned(kernel: Array) -> bool:
     shifted = kernel.astype(np.float64)
     shifted.flat[:: len(kernel) + 1] -= max(_LEAST_SHARE[kernel.dtype.name] * shifted.trace(), _LEAST_VALUE)
-    return not lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1]
+    return bool(np.isfinite(shifted).all()) and not lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1]
 
 
 def _fit(model: Any, X: Any, y: Any = None) -> Any:
@@ -78,7 +78,7 @@ def _fit(model: Any, X: Any, y: Any = None) -> Any:
             left, values, right = stock.svd(pairwise_kernels(X[chosen], **given))
         model.normalization_ = left / np.sqrt(values.clip(_LEAST_VALUE)) @ right
     model.components_, model.component_indices_ = X[chosen], chosen
-    stock.set_output_width(model, len(chosen))
+    stock.set_output_width(model, model.n_components)
     return model
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.kernel_ridge import KernelRidge
 
 from sklearnex_uxl.data.spec import MATRICES
@@ -18,6 +18,10 @@ from sklearnex_uxl.stock import kernel_methods as stock
 
 # Rounding the kernel moves the dual coefficients by up to this share of their size.
 _MOST_NOISE = {"float64": 1e-7, "float32": 1e-3}
+
+
+class _NotDefinite(Exception):
+    """The matrix is overwritten by then, so the whole fit must start again."""
 
 
 def _task(model: Any, X: Any, Y: Any) -> Task:
@@ -50,14 +54,24 @@ def _solve(
         return step(K, y, alpha, sample_weight=sample_weight, **rest)
     # Weighting the rows comes to the same as dividing their penalties.
     K.flat[:: len(K) + 1] += alpha[0] / weights
-    factor = cho_factor(K.astype(dtype, copy=False).T, lower=True, overwrite_a=True, check_finite=False)
+    try:
+        factor = cho_factor(K.astype(dtype, copy=False).T, lower=True, overwrite_a=True, check_finite=False)
+    except LinAlgError:  # duplicate entries of a sparse X give stock's kernel the wrong norms
+        raise _NotDefinite from None
     return np.ascontiguousarray(cho_solve(factor, y, check_finite=False))
+
+
+def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    try:
+        return current_call().as_stock()
+    except _NotDefinite:
+        raise Declined("the kernel is not positive definite") from None
 
 
 _SOLVE = Seam(stock.DUAL_SOLVE, _solve, wraps=True)
 
 OVERRIDES = (
-    Override(KernelRidge, "fit", _check_fit, seams=(kernel_matrices.SEAM, _SOLVE), accepts=MATRICES),
+    Override(KernelRidge, "fit", _check_fit, _fit, seams=(kernel_matrices.SEAM, _SOLVE), accepts=MATRICES),
     Override(
         KernelRidge,
         "predict",

@@ -21,8 +21,6 @@ _NEARLY_EXACT = 1e-5
 
 
 def _check(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
-    if model.verbose:
-        raise Declined("verbose is not supported")
     if (task := auxiliary_task(X)).rows <= task.columns:
         raise Declined("X has no more rows than columns")
     return task
@@ -77,6 +75,8 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
             alpha = (count - effective + 2 * model.alpha_1) / (errors + 2 * model.alpha_2)
             has_converged = before is not None and np.abs(before - coefficients).sum() < model.tol
             before = coefficients
+    if model.verbose and has_converged:
+        print(f"Convergence after  {step - 1}  iterations")
     number = X.dtype.type
     scalar = np.float64 if CASTS_BY_VALUE else number
     model.X_offset_, model.X_scale_ = found.mean[:columns].astype(number), np.ones(columns, number)

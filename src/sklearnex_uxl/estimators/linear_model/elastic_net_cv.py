@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
 from typing import Any
@@ -18,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearnex_uxl.data.spec import shape_of, task
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators.job_log import job_log
 from sklearnex_uxl.estimators.linear_model.elastic_net import (
     Path,
     check_descent,
@@ -28,6 +30,7 @@ from sklearnex_uxl.estimators.linear_model.elastic_net import (
 from sklearnex_uxl.estimators.linear_model.folds import Fold, Folds
 from sklearnex_uxl.estimators.linear_model.least_squares import linear_map, linear_query, target_matrix
 from sklearnex_uxl.estimators.roots import require_room_for_scatter
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.moments import moments, project
@@ -50,8 +53,6 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: 
         raise Declined("metadata routing is not supported")
     if not stock.refits_plainly(model):
         raise Declined("the last fit is another estimator's")
-    if model.verbose:
-        raise Declined("verbose prints joblib's own log")
     if (alphas := stock.wanted_alphas(model)) is None:
         raise Declined("the penalties are given in a deprecated way")
     if not isinstance(alphas, Integral) and not (
@@ -114,6 +115,11 @@ def _paths(
         yield from Parallel(workers, require="sharedmem")(delayed(path)(*job) for job in batch)
 
 
+def _announce_path(verbose: int, length: int) -> None:
+    for step in range(length if verbose else 0):
+        print(f"Path: {step:03} out of {length:03}") if verbose > 1 else print(end=".", file=sys.stderr)
+
+
 @stock.validating_parameters
 def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     X = inputs.training_matrix(model, X)
@@ -129,13 +135,14 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -
             stock.alpha_grid(model, X, y, weights, folds.whole.scatter[-1, :-1], ratio) for ratio in ratios
         ]
     inputs.random_source(model.random_state)
-    errors = np.reshape(
-        [
-            _test_errors(fold, path.coefficients, X, Y, weights)
-            for fold, path in _paths(model, X, folds, zip(ratios, grids, strict=True))
-        ],
-        (len(ratios), -1, len(grids[0])),
-    )
+    found = []
+    with job_log(model.verbose, model.n_jobs, len(ratios) * len(folds)) as end_task:
+        for fold, path in _paths(model, X, folds, zip(ratios, grids, strict=True)):
+            found.append(_test_errors(fold, path.coefficients, X, Y, weights))
+            _announce_path(model.verbose, len(grids[0]))
+            progress.reached(len(found), len(ratios) * len(folds), "paths")
+            end_task()
+    errors = np.reshape(found, (len(ratios), -1, len(grids[0])))
     with np.errstate(over="ignore"):
         errors = errors.astype(np.result_type(X, y))
     if not np.isfinite(errors).all():

@@ -57,6 +57,9 @@ class Folds:
         if has_room:
             self._kept = list(self)
 
+    def __len__(self) -> int:
+        return len(self._splits)
+
     def __iter__(self) -> Iterator[Fold]:
         if self._kept is not None:
             return iter(self._kept)

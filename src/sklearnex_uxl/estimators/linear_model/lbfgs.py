@@ -15,6 +15,7 @@ from scipy import optimize
 from sklearnex_uxl.dispatch.call import current_call, objection
 from sklearnex_uxl.dispatch.override import Seam
 from sklearnex_uxl.dispatch.registry import NATIVE
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array
 from sklearnex_uxl.operations.solvers import history_products, history_sum
 from sklearnex_uxl.stock import solvers as stock
@@ -107,6 +108,7 @@ def _descend(evaluate: Evaluate, point: Array, options: dict[str, Any]) -> Any:
             line.value_at, line.slope_at, value, None, slope, amax=_LONGEST_STEP / unit, **_WOLFE
         )
         steps, evaluations = steps + 1, evaluations + line.evaluations
+        progress.advance("iterations")
         if (
             not 0 < line.evaluations < options["maxls"]
             or evaluations > _MOST_EVALUATIONS
@@ -132,6 +134,8 @@ def _minimize(function: Callable[..., Any], start: Array, **settings: Any) -> An
 
     is_ours = settings.get("callback") is None and objection("lbfgs", start) is None
     found = _descend(evaluate, start.astype(float), settings["options"]) if is_ours else None
+    if settings.get("callback") is None and progress.SHOWN.get() is not None:
+        settings["callback"] = lambda point: progress.advance("iterations")
     return optimize.minimize(function, start, **settings) if found is None else found
 
 

@@ -18,8 +18,6 @@ _LEAST_SHRINKAGE = 1e-8
 
 
 def check(model: Any, X: Any) -> Task:
-    if model.verbose:
-        raise Declined("verbose prints the solver's own log")
     if not 0 < model.max_iter < 2**31:
         raise Declined("max_iter is zero, or out of range")
     return task("saga", X)

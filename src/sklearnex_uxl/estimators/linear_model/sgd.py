@@ -13,6 +13,7 @@ from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.estimators.job_log import job_log
 from sklearnex_uxl.estimators.linear_model import datasets
 from sklearnex_uxl.estimators.linear_model.least_squares import (
     class_labels,
@@ -21,20 +22,17 @@ from sklearnex_uxl.estimators.linear_model.least_squares import (
     linear_query,
 )
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
-from sklearnex_uxl.operations.solvers import Sgd, SgdModels, sgd
+from sklearnex_uxl.operations.solvers import RATES, Sgd, SgdModels, sgd
 from sklearnex_uxl.stock import sgd as stock
 from sklearnex_uxl.stock.solvers import overflow_error
 
 _THRESHOLDS = {"hinge": 1.0, "squared_hinge": 1.0, "perceptron": 0.0}
-_RATES = "constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"
 
 
 def _check(model: Any, X: Any, y: Any, **others: Any) -> Task:
-    if model.verbose:
-        raise Declined("verbose prints the solver's own log")
     if not stock.has_usual_loss(model):
         raise Declined("the loss is not one of scikit-learn's")
-    if model.learning_rate not in _RATES or (model.learning_rate == "optimal" and not model.alpha > 0):
+    if model.learning_rate not in RATES or (model.learning_rate == "optimal" and not model.alpha > 0):
         raise BadInput("the learning rate is not valid")
     if model.learning_rate.startswith("pa") and model.loss not in ("hinge", "epsilon_insensitive"):
         raise Declined("a passive-aggressive step needs the hinge or the insensitive loss")
@@ -133,7 +131,8 @@ def _descend_by_class(model: Any, X: Array, y: Array, *rest: Any) -> None:
     score = stock.class_scorer(model, coefficients, held_out, X, labels, weights)
     class_weights = np.c_[np.ones(classes), stock.class_weights(model)]
     models = SgdModels(class_weights, np.array(seeds), coefficients, averages, intercepts)
-    epochs = _train(X, labels, weights, held_out, score, models, settings)
+    with job_log(model.verbose, model.n_jobs, classes):
+        epochs = _train(X, labels, weights, held_out, score, models, settings)
     if averaged is not None:
         averaged[epochs > 0] = intercepts[epochs > 0, 1]
     if epochs.min() < 0:

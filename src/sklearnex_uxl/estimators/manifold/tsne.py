@@ -11,6 +11,7 @@ from sklearn.manifold import TSNE
 from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.tsne import neighbour_shares, tsne_descent
 from sklearnex_uxl.stock import tsne as stock
@@ -21,8 +22,6 @@ def _check(model: Any, X: Any, y: Any = None) -> Task:
         raise Declined("the exact method is not supported")
     if model.n_components > 3:
         raise BadInput("Barnes-Hut needs three components or fewer")
-    if model.verbose > stock.MOST_VERBOSE:
-        raise Declined("this level of verbose prints the details of stock's own tree")
     return task("tsne_descent", X)._replace(dtype="float32")
 
 
@@ -85,7 +84,7 @@ def _descend(
     while done < max_iter and not verdict:
         started, steps = perf_counter(), min(n_iter_check - done % n_iter_check, max_iter - done)
         embedding, divergence, norm = descent.advance(steps)
-        done += steps
+        progress.reached(done := done + steps, current_call().estimator.max_iter)
         if done % n_iter_check:
             break
         # Progress is judged on the divergence as stock holds it, in float32.

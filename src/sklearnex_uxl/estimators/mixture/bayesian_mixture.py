@@ -19,6 +19,7 @@ from sklearnex_uxl.estimators import inputs, validators
 from sklearnex_uxl.estimators.mixture import parameters
 from sklearnex_uxl.estimators.mixture.gaussian_mixture import TIE, check_fit, mixture_task
 from sklearnex_uxl.estimators.mixture.starts import first_moments
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.mixture import (
     ComponentMoments,
@@ -50,8 +51,8 @@ def _gaussians(model: Any) -> Gaussians:
         spread = digamma((freedom[:, None] - np.arange(columns)) / 2).sum(axis=1)
         spread += columns * (np.log(2 / freedom) - 1 / model.mean_precision_)
         bonus = stock.expected_log_weights(model) + spread / 2
-    if not np.isfinite(bonus).all():
-        raise BadInput("the posterior is not finite")
+    if bonus.dtype.kind != "f" or not np.isfinite(bonus).all():
+        raise BadInput("the posterior is not real and finite")
     plain = parameters.Parameters(np.ones(count), model.means_, model.precisions_cholesky_)
     return parameters.gaussians(model.covariance_type, plain, bonus)
 
@@ -80,6 +81,7 @@ def _run(model: Any, X: Array, whole: Moments | None, bound: Any) -> _Run:
         stock.update_posterior(model, *parameters.estimate(model, found, whole, np.float64))
         before, bound = bound, entropy + stock.bound_without_entropy(model)
         bounds.append(bound)
+        progress.reached(len(bounds), model.max_iter)
         stock.announce_step(model, len(bounds), bound - before)
         converged = bool(abs(bound - before) < model.tol)
     stock.announce_end(model, bound, converged)

@@ -16,6 +16,7 @@ from sklearnex_uxl.estimators.mixture import parameters
 from sklearnex_uxl.estimators.mixture.conditioning import is_spoiled
 from sklearnex_uxl.estimators.mixture.parameters import Parameters
 from sklearnex_uxl.estimators.mixture.starts import start
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, NotFinite, Task
 from sklearnex_uxl.operations.mixture import (
     mixture_densities,
@@ -73,6 +74,7 @@ def _run_em(model: Any, X: Array, whole: Moments | None, current: Parameters, dt
         current, covariances, likelihood = _step(model, X, whole, current, dtype)
         before, bound = bound, _rounded(np.float64(likelihood / len(X)), dtype)
         bounds.append(bound)
+        progress.reached(len(bounds), model.max_iter)
         stock.announce_step(model, len(bounds), bound - before)
         converged = bool(abs(bound - before) < model.tol)
     stock.announce_end(model, bound, converged)

@@ -61,7 +61,7 @@ def _score_samples(model: Any, X: Any) -> Array:
     queries = space.finite_points(inputs.query_matrix(X, columns, np.float64))
     weights = None if tree.sample_weight is None else np.asarray(tree.sample_weight)
     total = len(tree.data) if weights is None else tree.sum_weight
-    constant = stock.log_kernel_constant(model.bandwidth_, columns, model.kernel)
+    constant = stock.log_kernel_constant(float(model.bandwidth_), columns, model.kernel)
     if not (np.isfinite(constant) and 0 < total < np.inf):
         raise Declined("the density has no finite scale")
     absolute = model.atol / 2 * float(np.exp(min(-constant, 700)))

@@ -76,7 +76,9 @@ def nearest(tree: Any, queries: Array, k: Any) -> Nearest:
         tied = np.arange(len(asked))
     else:
         rows, is_tied = search(asked)
-        arcs = listed_arcs(data, queries, np.arange(0, rows.size + 1, count), rows.ravel())
+        arcs = listed_arcs(data, queries, np.arange(0, rows.size + 1, count), rows.ravel(), reduced=True)
+        # Here stock takes NumPy's arcsine, whose last bit is not the C library's on every CPU.
+        arcs = 2 * np.arcsin(np.sqrt(arcs, out=arcs), out=arcs)
         found, tied = Nearest(arcs.reshape(rows.shape), rows), np.flatnonzero(is_tied)
     if len(tied):
         firsts, places = rounding.distinct(queries[tied])
@@ -101,7 +103,7 @@ def within(tree: Any, queries: Array | None, radius: Any, wanted: Wanted) -> Lis
         doubtful.append(first - 1 + np.searchsorted(piece.starts, edge, "right"))
         own = angles[first : (first := first + len(piece.starts) - 1)]
         if wanted.distances:
-            piece.distances[:] = listed_arcs(data, own, piece.starts, piece.indices)
+            piece.distances[:] = listed_arcs(data, own, piece.starts, piece.indices, reduced=False)
     found = as_lists(pieces, np.float64, wanted)
     for distances, indices in zip(found.distances, found.indices, strict=True) if wanted.by_distance else ():
         if len(indices) > 1:

@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearnex_uxl.data.spec import MATRICES, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.networks import Gradient, Passes, perceptron_passes
 from sklearnex_uxl.stock import networks as stock
@@ -43,7 +44,11 @@ def _prepare(model: Any, X: Any, y: Array, total: Any) -> Passes:
         type(each) is np.ndarray and each.flags.carray for own in (parameters, *state) for each in own
     )
     shapes = [each.shape for each in parameters]
-    if not is_plain or any([each.shape for each in own] != shapes for own in state):
+    if (
+        not is_plain
+        or model.n_layers_ != len(model.coefs_) + 1
+        or any([each.shape for each in own] != shapes for own in state)
+    ):
         raise Declined("the weights or the optimiser's state have been replaced")
     if any(each.dtype != X.dtype for each in parameters):
         raise Declined("the dtype of X is not that of the model")
@@ -56,7 +61,9 @@ def _prepare(model: Any, X: Any, y: Array, total: Any) -> Passes:
         raise Declined("NumPy scalars among the parameters would change the dtype of the optimiser's state")
     for own in state:
         own[:] = map(np.ndarray.astype, own, dtypes)
-    return perceptron_passes(X)
+    passes = perceptron_passes(X)
+    current_call().cleanup.enter_context(np.errstate(over="ignore", invalid="ignore"))
+    return passes
 
 
 def _forward(model: Any, passes: Passes, X: Any) -> list[Array]:
@@ -94,6 +101,7 @@ def _gradient(sums: Array, coefficients: Array, alpha: Any, total: Any) -> Gradi
 
 def _backpropagate(model: Any, X: Any, y: Array, *rest: Any) -> tuple[Any, list[Gradient], list[Gradient]]:
     weights, state = stock.batch_weights(rest), current_call().state
+    progress.reached(model.n_iter_, model.max_iter, "epochs")
     total = len(y) if weights is None else weights.sum()
     passes = state.get("passes") or state.setdefault("passes", _prepare(model, X, y, total))
     layers = _forward(model, passes, X)

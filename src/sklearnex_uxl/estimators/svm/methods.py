@@ -22,8 +22,6 @@ def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
 
 
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
-    if model.verbose:
-        raise Declined("verbose prints libsvm's own log")
     if model.max_iter >= 2**31:
         raise BadInput("max_iter is out of libsvm's range")
     if not (formulation := stock.formulation(model)).endswith("svc"):

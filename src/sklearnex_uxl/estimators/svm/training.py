@@ -63,6 +63,8 @@ def _classification(model: Any, X: Array, y: Array, kept: Array, weights: Array,
     problems = duals.classification(model, kept, y, weights, seed if stock.wants_probability(model) else None)
     found = svc_pairs(X, duals.kernel_of(model), problems, duals.settings_of(model))
     used = np.flatnonzero(found.coefficients.any(axis=0))
+    if model.verbose:
+        print(f"Total nSV = {len(used)}")
     return _Fit(
         problems.samples[used],
         np.diff(np.searchsorted(used, problems.starts)),

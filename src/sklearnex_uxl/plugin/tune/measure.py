@@ -16,7 +16,7 @@ from sklearnex_uxl.backends.timings import PREFERRED, STOCK, Cell, Timings, work
 from sklearnex_uxl.dispatch import registry, threads, tuned
 from sklearnex_uxl.dispatch.explain import task_for
 from sklearnex_uxl.dispatch.override import Override
-from sklearnex_uxl.dispatch.profile import profile
+from sklearnex_uxl.dispatch.profile import Recording, recording
 from sklearnex_uxl.dispatch.settings import config_context
 from sklearnex_uxl.operations.contract import Declined
 from sklearnex_uxl.patching import catalogue, families
@@ -56,7 +56,7 @@ def _seconds(action: Callable[[], object], engine: str, settings: dict[str, str]
     """``None`` if the engine does not take the call."""
     _settle()
     with config_context(policy="always", **settings):
-        with profile() as report:
+        with recording(Recording()) as report:
             first = timeit.timeit(action, number=1)
         if engine not in (report.calls[-1].backend, report.calls[-1].device):
             return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearnex_uxl.estimators.cluster.kmeans.step_log import announce_end, announce_step
 from sklearnex_uxl.operations.contract import Array
 from sklearnex_uxl.operations.kmeans import ClusterSums, LloydRun, squared_distance_to_centre
 
@@ -68,6 +69,8 @@ def descend(run: LloydRun, data: Rows, centres: Array, max_steps: int, tolerance
         before, centres = centres, means_of(sums)
         settled = not sums.moved or np.square(centres - before).sum() <= tolerance
         steps += 1
+        announce_step(steps, lambda old=before: inertia(data, old, run.labels))  # type: ignore[misc]
+    announce_end(steps, sums.moved, before, centres, lambda: tolerance)
     if sums.moved:
         run.step(centres)
     labels = run.labels

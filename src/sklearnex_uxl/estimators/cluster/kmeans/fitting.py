@@ -39,8 +39,6 @@ _CROWDING = 16
 
 
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
-    if model.verbose:
-        inputs.prefer_stock(X, "verbose prints the inertia of every step")
     if callable(model.init):
         inputs.require_whole(X, "a callable init is given the whole data")
     if shape_of(X)[0] < model.n_clusters:

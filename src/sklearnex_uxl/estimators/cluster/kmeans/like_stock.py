@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from sklearnex_uxl.estimators.cluster.kmeans.exact import Clustering, Rows, every_weight, inertia, means_of
+from sklearnex_uxl.estimators.cluster.kmeans.step_log import announce_end, announce_step
 from sklearnex_uxl.estimators.cluster.kmeans.ties import ElkanTies, settle_by_products
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array
 from sklearnex_uxl.operations.kmeans import ClusterSums, ScreeningRun, ordered_sums
 from sklearnex_uxl.operations.moments import ColumnMoments
@@ -55,7 +57,8 @@ class StockFit:
         elkan = ElkanTies(X, origin) if stock.uses_elkan(self.model) else None
         summing = ordered_sums(X, weights, origin, len(start), stock.thread_ranges(len(X), self._threads))
         before, centres, steps, settled = start, start, 0, False
-        plain_steps, is_clear = None if elkan else getattr(run, "plain_steps", None), True
+        is_watched = self.model.verbose or progress.SHOWN.get() is not None  # so each step comes back here
+        plain_steps, is_clear = None if elkan or is_watched else getattr(run, "plain_steps", None), True
         least_shift = 1.01 * self._tolerance * (1 + self._tolerance_rounding)
         while True:
             moved = 0
@@ -68,7 +71,8 @@ class StockFit:
             is_clear = not len(doubtful := run.screen(centres))
             if is_suspect and len(doubtful) > _MOST_DOUBT * len(X):
                 return None
-            if steps and not settled and len(doubtful) > _MOST_DOUBT * len(X) + stock.CHUNK_ROWS:
+            is_slow = len(doubtful) > _MOST_DOUBT * len(X) + stock.CHUNK_ROWS
+            if is_slow and steps and not settled and not self.model.verbose:
                 # Stock needs the labels of the step before, or for Elkan's bounds all the steps.
                 return self._finish_as_stock(*((start, 0) if elkan else (before, steps - 1)))
             if elkan:
@@ -80,9 +84,12 @@ class StockFit:
             sums = summing(run.labels)
             before, centres = centres, self._means(sums, centres, run.labels)
             steps += 1
-            if not sums.moved + moved:
+            announce_step(steps, lambda old=before: inertia(self.data, old.astype(np.float64), run.labels))  # type: ignore[misc]
+            if not (moved := sums.moved + moved):
+                announce_end(steps, moved, before, centres, self._exact_tolerance)
                 break
-            settled = steps == self.model.max_iter or self._has_converged(before, centres)
+            if settled := steps == self.model.max_iter or self._has_converged(before, centres):
+                announce_end(steps, moved, before, centres, self._exact_tolerance)
         return Clustering(
             centres, run.labels, inertia(self.data, centres.astype(np.float64), run.labels), steps
         )

@@ -18,6 +18,7 @@ from sklearnex_uxl.estimators.cluster.kmeans import predictions, seeding, sparse
 from sklearnex_uxl.estimators.cluster.kmeans.conditioning import spoils_distances, spoils_labels
 from sklearnex_uxl.estimators.cluster.kmeans.exact import Rows
 from sklearnex_uxl.estimators.cluster.kmeans.ties import settle_by_products
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.kmeans import batch_inertia, minibatch_update, screen_centres
 from sklearnex_uxl.stock import kmeans as stock
@@ -79,6 +80,9 @@ def _update(
     X: Array, weights: Array, centres: Array, updated: Array, counts: Array, labels: Array, n_threads: int
 ) -> None:
     _require_plain(X, centres, updated, counts)
+    if counts.shape != centres.shape[:1] or updated.shape != centres.shape:
+        raise BadInput("the counts do not match the centres")
+    progress.advance("batches")
     minibatch_update(
         inputs.as_floats(X), np.require(weights, X.dtype, ("C", "A")), centres, labels, updated, counts
     )
@@ -92,7 +96,12 @@ def _seed(
             Rows(X := inputs.as_floats(X), weights, np.zeros(X.shape[1], X.dtype)),
             random.get_state(legacy=False),
         )
-        rows = seeding.stocks_rows(data, seeding.draw(data, count, random), float(weights @ norms), lambda: X)
+        with np.errstate(all="ignore"):
+            total = float(weights @ norms)
+        draws = seeding.draw(data, count, random)
+        rows = (
+            seeding.stocks_rows(data, draws, total, lambda: X) if total < np.finfo(X.dtype).max / 16 else None
+        )
         if rows is not None:
             return X[rows], np.asarray(rows)
         random.set_state(state)

@@ -10,6 +10,7 @@ import numpy as np
 
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Seam
+from sklearnex_uxl.operations import progress
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined
 from sklearnex_uxl.operations.histograms import Features, Grower, Rules, histogram_grower
 from sklearnex_uxl.stock import histograms as stock
@@ -90,6 +91,8 @@ def _start(own: Any, binned: Array, gradients: Array, hessians: Array, **options
 
 
 def _shrink(own: Any) -> None:
+    model = current_call().estimator
+    progress.advance("trees", model.max_iter * model.n_trees_per_iteration_)
     for leaf in own.finalized_leaves:
         leaf.value *= own.shrinkage
 

@@ -1,0 +1,1 @@
+"""The ``verify`` setting: stock repeats each accelerated call, and the results are compared."""

@@ -1,0 +1,1 @@
+"""Where a whole program's time goes."""
