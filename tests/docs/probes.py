@@ -12,6 +12,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearnex_uxl import config_context
 from sklearnex_uxl.dispatch.pipeline import task_of
 from sklearnex_uxl.operations.contract import BadInput, Declined
+from sklearnex_uxl.plugin.explain import defaults
 from tests.table import ENTRIES
 
 DTYPES = ("float32", "float64")
@@ -63,7 +64,7 @@ def _function_call(override, dtype, case):
         {} if case in (PLAIN, SPARSE) else {case.name: np.ones(_ROWS) if case == WEIGHTS else case.value}
     )
     others = {"labels": (np.arange(_ROWS) % 3,), "quantile": ()}.get(second, (X,))
-    return (X[:, 0] > 0, X[:, 1]) if first == "y_true" else (X, *others), options
+    return (X[:, 0] > 0, X[:, 1]) if first == "y_true" else (X, *others), defaults(override.subject) | options
 
 
 class Prober:

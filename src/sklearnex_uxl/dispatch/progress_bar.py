@@ -42,7 +42,7 @@ def _draw(call: Call, progress: Progress, has_ended: Any, started: float) -> Non
     with _bar_class()(desc=name, file=sys.stderr, bar_format=_FORMATS["none"], dynamic_ncols=True) as bar:
         bar.start_t -= perf_counter() - started
         for is_last in iter(lambda: has_ended.wait(_INTERVAL), None):
-            count = progress.own or progress.kernels or Count("", None)
+            count = progress.own or progress.kernels or Count("", None, 0)
             bar.bar_format = _FORMATS["bounded" if count.total else "open" if count.unit else "none"]
             bar.unit, bar.total, bar.n = count.unit, count.total, min(count.done, count.total or count.done)
             if is_last:

@@ -170,7 +170,7 @@ def _synchronise() -> set[str]:
         if any(loaded.overrides for loaded in list(_loaded.values())):
             _install(active())
         waiting = (name for name in active() if FAMILY_OF[name] in idle)
-        hooks.apply("start", first_calls.handlings(waiting, _load))
+        hooks.apply("waiting", first_calls.handlings(waiting, _load))
         hooks.apply("timers", {target: each for listing in _extras for target, each in listing().items()})
         if is_imported("sklearn"):
             _install_guards(names)

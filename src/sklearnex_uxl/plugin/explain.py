@@ -40,12 +40,22 @@ def _unreached(estimator: Any, override: Override, method: str) -> str | None:
     return None
 
 
+def defaults(function: Any) -> dict[str, Any]:
+    """Of the parameters that are given by name alone."""
+    parameters = inspect.signature(function).parameters.values()
+    return {
+        each.name: each.default
+        for each in parameters
+        if each.kind is each.KEYWORD_ONLY and each.default is not each.empty
+    }
+
+
 def _decided(override: Override, estimator: Any, X: Any, y: Any) -> Record:
     takes_y = "y" in inspect.signature(override.check).parameters or (
         y is not None and not override.is_method
     )
     args = (*[estimator] * override.is_method, X, *[y] * takes_y)
-    return explain_call(state.Patching(), override, args, {})
+    return explain_call(state.Patching(), override, args, {} if override.is_method else defaults(estimator))
 
 
 def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Record:

@@ -33,10 +33,9 @@ def _names(cls: type) -> tuple[str, ...]:
 
 def why_not_intercepted(span: Span) -> str | None:
     """``None`` for a method that only passes the work on."""
+    cls: Any = type(span.subject)
     is_function = span.subject is None
-    names = (
-        [span.method] * (span.method in catalogue.FAMILY_OF) if is_function else _names(type(span.subject))
-    )  # type: ignore[arg-type]
+    names = (span.method,) * (span.method in catalogue.FAMILY_OF) if is_function else _names(cls)
     if not names or not (is_function or span.method in catalogue.METHODS[names[0]]):
         return None if span.children else "this method is not accelerated" if names else NOT_ACCELERATED
     if not (state.is_active(names[0]) or state.drop_in_names(span.subject)):

@@ -7,7 +7,7 @@ import linecache
 import os
 import sys
 import time
-from collections import Counter
+from collections import defaultdict
 from types import FrameType
 from typing import Any
 
@@ -24,7 +24,7 @@ class Program:
 
     def __init__(self, opener: dict[str, Any] | None) -> None:
         self._opener, self._thread, self._timeline = opener, _thread.get_ident(), LOCAL.timeline
-        self.outside: Counter[Place] = Counter()
+        self.outside: defaultdict[Place, float] = defaultdict(float)
 
     def place(self, frame: FrameType | None) -> Place:
         main = getattr(sys.modules.get("__main__"), "__dict__", None)
@@ -37,7 +37,7 @@ class Program:
 
     def sample(self, seconds: float) -> None:
         if self._timeline.span is None:
-            self.outside[self.place(sys._current_frames().get(self._thread))] += seconds  # type: ignore[assignment]
+            self.outside[self.place(sys._current_frames().get(self._thread))] += seconds
 
 
 def source(place: Place) -> str:

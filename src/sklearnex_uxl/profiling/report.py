@@ -14,7 +14,7 @@ from sklearnex_uxl.patching import state
 from sklearnex_uxl.profiling import lines, page, text
 from sklearnex_uxl.profiling.account import Account, Line, fields, split
 
-_NO_LINE = "(Python's start and exit, other modules, and other threads)"
+_NO_LINE = "(Python's start, other modules, and other threads)"
 
 
 class Report(Recording):

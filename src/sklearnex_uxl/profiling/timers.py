@@ -89,18 +89,20 @@ def _finish(span: Span, parent: Span | None, timeline: Timeline, start: float) -
             report._side.add(row, span, start, end)
 
 
+def _is_part_of(parent: Span, subject: Any, method: str) -> bool:
+    """Whether it is the base class's method, or a step of an intercepted call."""
+    call = CURRENT_CALL.get()
+    if subject is None:
+        return call is not None and call.refusal is None
+    return parent.subject is subject and (parent.method == method or (call and call.estimator) is subject)
+
+
 def _timing(method: str, is_method: bool, original: Function) -> Function:
     @uncounted
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         timeline, subject = LOCAL.timeline, args[0] if is_method else None
         parent = timeline.span
-        if timeline.is_paused or (
-            # A call of the base class's method, or a step of an intercepted one, is the same call.
-            is_method
-            and parent is not None
-            and parent.subject is subject
-            and (parent.method == method or getattr(CURRENT_CALL.get(), "estimator", None) is subject)
-        ):
+        if timeline.is_paused or (parent is not None and _is_part_of(parent, subject, method)):
             return original(*args, **kwargs)
         start, span = perf_counter(), Span(subject, method)
         try:

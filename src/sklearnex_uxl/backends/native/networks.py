@@ -13,13 +13,14 @@ from sklearnex_uxl.operations.networks import Gradient
 
 
 @functools.cache
-def _widens(kind: type) -> bool:
+def _widens(kind: Any) -> bool:
     return (np.ones(1, np.float32) * kind(1)).dtype != np.float32
 
 
 def _number(scalar: Any) -> tuple[float, bool]:
     """Its value, and whether it makes float32 arithmetic double."""
-    return float(scalar), _widens(type(scalar))
+    kind: Any = type(scalar)
+    return float(scalar), _widens(kind)
 
 
 class _Passes:
