@@ -8,15 +8,25 @@ import pytest
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
-from sklearnex_uxl import accelerated, config_context, profile
+from sklearnex_uxl import accelerated, config_context
+from sklearnex_uxl.dispatch.profile import Recording, recording
 
 both_backends = pytest.mark.parametrize("backend", ["onedal", "native"])
 
 
+class Calls(Recording):
+    def __repr__(self):
+        return "\n".join(map(str, self.calls))
+
+
 @contextmanager
 def eagerly(backend="auto", **settings):
-    """Accelerate the block at any size, and yield its profile."""
-    with accelerated(), config_context(policy="always", backend=backend, **settings), profile() as report:
+    """Accelerate the block at any size, and yield its calls. A whole profile takes longer to open."""
+    with (
+        accelerated(),
+        config_context(policy="always", backend=backend, **settings),
+        recording(Calls()) as report,
+    ):
         yield report
 
 

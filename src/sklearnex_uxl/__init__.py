@@ -58,6 +58,7 @@ _IN_PREVIEW = ("covariance", "decomposition", "linear_model", "preprocessing")
 _DROP_IN_MODULES = (
     *("basic_statistics", "cluster", "dummy", "ensemble", "feature_selection", "manifold", "metrics"),
     *("metrics.pairwise", "mixture", "model_selection", "neighbors", "svm", "tree", "utils", "preview"),
+    *("gaussian_process", "kernel_approximation", "kernel_ridge", "neural_network"),
     *_IN_PREVIEW,
     *(f"preview.{name}" for name in _IN_PREVIEW),
 )

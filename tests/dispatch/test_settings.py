@@ -20,6 +20,8 @@ def test_the_defaults_come_with_scikit_learns():
         "allow_fallback_to_host": True,
         "allow_sklearn_after_onedal": True,
         "strict": False,
+        "verify": False,
+        "progress": False,
     }
     assert get_config() == {**sklearn.get_config(), **ours}
 

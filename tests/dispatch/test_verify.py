@@ -20,6 +20,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from sklearnex_uxl import profile
 from sklearnex_uxl.backends.native import NativeBackend
 from sklearnex_uxl.dispatch.verification.gaps import gaps
 from sklearnex_uxl.operations.contract import Backend
@@ -68,7 +69,7 @@ def test_every_estimator_passes(entry, dtype):
 @pytest.mark.parametrize("model", [Ridge(), LinearRegression(), PCA(2)], ids=str)
 def test_a_wrong_backend_is_caught(model):
     method = "transform" if isinstance(model, PCA) else "predict"
-    with loopback.installed(wrong=Wrong), eagerly(verify=True) as report:
+    with loopback.installed(wrong=Wrong), eagerly(verify=True), profile() as report:
         getattr(model.fit(X, Y), method)(X)
     assert [(check.backend, check.verdict) for check in report.checks] == [("wrong", "DIFFERENT")] * 2
     assert report.checks[1].gap == pytest.approx(1e-4, rel=0.01) and report.checks[1].where == "the result"
@@ -119,7 +120,7 @@ def test_the_program_notices_nothing(capfd):
 
     with eagerly() as plain:
         expected = program()
-    with eagerly(verify=True) as report:
+    with eagerly(verify=True), profile() as report:
         assert_same(program(), expected, 0)
     assert {verdict for _, verdict in verdicts(report)} <= SOUND and len(report.checks) >= 9
     assert [call.estimator for call in report.calls] == [call.estimator for call in plain.calls]

@@ -32,6 +32,9 @@ For every estimator, these run as stock: a method that is not listed, bad input,
 lack, fitted attributes that were replaced with something else, and a subclass that overrides a step which
 would be skipped. So do small inputs and each case under "No gain", unless `policy="always"` is set. What one
 backend "passes on" goes to the next, and at last to stock.
+
+Work that is all BLAS's or LAPACK's is left to stock on purpose: a perceptron's predictions and its `lbfgs`
+fit, and a Gaussian process's fit with fixed hyperparameters and its predicted covariance.
 """
 # From this many, the options that fall back are given as those that do not.
 _MANY = 7

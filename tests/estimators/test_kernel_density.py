@@ -7,7 +7,7 @@ from sklearn.neighbors import KernelDensity
 
 from sklearnex_uxl import accelerated
 from tests import samples
-from tests.comparison import declined, on
+from tests.comparison import assert_as_stock, declined, on
 from tests.estimators.test_haversine import PLACES, places
 from tests.points import any_rows
 from tests.tables import assert_exactly_stock, seeds
@@ -76,3 +76,9 @@ def test_other_metrics_and_bad_input():
     for bad in X[:, :2], X * np.nan, X[:0]:
         assert not assert_exactly_stock(lambda bad=bad: KernelDensity().fit(X).score_samples(bad))
     assert not assert_exactly_stock(lambda: KernelDensity().score_samples(X))
+
+
+def test_tolerances_may_be_numpys():
+    X = np.random.default_rng(0).random((200, 2))
+    model = KernelDensity(atol=np.float64(1e-9), rtol=np.float32(1e-9)).fit(X)
+    assert_as_stock(lambda: model.score_samples(X), 1e-7)

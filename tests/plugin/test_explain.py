@@ -59,7 +59,7 @@ def test_the_parts_run_where_it_says(model, data):
     for record in foreseen:
         said = {(part.estimator, part.backend) for part in parts(record) if part.estimator in dict(ran)}
         assert said and said <= ran, record
-        assert (record.backend, record.reason) == ("native", None)
+        assert record.backend == ("sklearn" if isinstance(model, BaggingClassifier) else "native")
 
 
 def test_it_prints_a_tree_with_each_reason():

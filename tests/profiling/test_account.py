@@ -54,7 +54,7 @@ def assert_adds_up(found, elapsed):
 
 def test_every_estimator_and_function_has_a_row_under_its_caller():
     started = time.perf_counter()
-    with eagerly() as report:
+    with eagerly(), profile() as report:
         make_pipeline(FunctionTransformer(pause), PCA(2), GaussianNB()).fit(X, Y)
         davies_bouldin_score(X, Y)
         time.sleep(PAUSE)
@@ -84,7 +84,7 @@ def test_the_lines_have_their_time():
 def test_tasks_that_run_side_by_side_share_the_time(backend):
     model = make_pipeline(FunctionTransformer(lambda X: time.sleep(0.05) or X), SVC())
     started = time.perf_counter()
-    with eagerly() as report, parallel_config(backend):
+    with eagerly(), profile() as report, parallel_config(backend):
         cross_val_score(model, X, Y, cv=4, n_jobs=2)
         Parallel(2)(delayed(GaussianNB().fit)(X, Y) for _ in range(3))
     assert_adds_up(found := loaded(report), time.perf_counter() - started)
@@ -147,7 +147,7 @@ def test_no_timer_outlasts_the_block():
 def test_a_costly_stock_row_says_what_would_change_it(action, settings, advice, monkeypatch):
     monkeypatch.setattr(timers, "_WORTH_ADVICE", 0)
     monkeypatch.setattr("sklearnex_uxl.profiling.account._NOTABLE_SHARE", 0)
-    with eagerly(**settings) as report:
+    with eagerly(**settings), profile() as report:
         action()
     assert advice in " ".join(str(row["advice"]) for row in loaded(report)["costliest_stock"])
 

@@ -2,12 +2,17 @@ from sklearn.cluster import OPTICS, AgglomerativeClustering, MeanShift, MiniBatc
 from sklearn.manifold import SpectralEmbedding
 
 from tests.table.entry import Entry
+from tests.table.topics import NonNegative
 
 ENTRIES = [
     Entry(AgglomerativeClustering(3, compute_distances=True)),
     Entry(MeanShift(bin_seeding=True, max_iter=5), most_rows=5_000),
     Entry(MiniBatchKMeans(3, max_iter=3, random_state=0), ("predict", "transform", "score")),
     Entry(OPTICS()),
-    Entry(SpectralClustering(3, gamma=0.002, n_init=1, random_state=0), most_rows=3_000),
-    Entry(SpectralEmbedding(affinity="rbf", gamma=0.002, random_state=0), tolerance=1e-7, most_rows=3_000),
+    NonNegative(SpectralClustering(3, affinity="cosine", n_init=1, random_state=0), most_rows=3_000),
+    NonNegative(
+        SpectralEmbedding(affinity="nearest_neighbors", n_neighbors=120, random_state=0),
+        tolerance=1e-7,
+        most_rows=3_000,
+    ),
 ]

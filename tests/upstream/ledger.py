@@ -14,9 +14,9 @@ class Ledger:
         self.calls = Counter()
 
     def add(self, report):
-        for total in report._totals():
-            family = FAMILY_OF.get(total["estimator"])
-            self.calls[family.module if family else SUBCLASSES, total["backend"]] += total["calls"]
+        for (estimator, _, backend, *_), (calls, _) in report._sums.items():
+            family = FAMILY_OF.get(estimator)
+            self.calls[family.module if family else SUBCLASSES, backend] += calls
 
     def idle(self, packages):
         """The families in these packages that never left stock."""

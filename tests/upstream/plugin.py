@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from threadpoolctl import ThreadpoolController
 
-from sklearnex_uxl import get_config, profile
+from sklearnex_uxl import get_config
+from sklearnex_uxl.dispatch.profile import Recording, recording
 from sklearnex_uxl.dispatch.registry import STOCK
 from tests.upstream import expected
 from tests.upstream.aside import is_aside
@@ -62,7 +63,7 @@ def _openmp():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     threads = 1 if zlib.crc32(item.nodeid.encode()) % THREADED_EVERY else 2
-    with _openmp().limit(limits=threads), profile() as report:
+    with _openmp().limit(limits=threads), recording(Recording()) as report:
         try:
             return (yield)
         finally:

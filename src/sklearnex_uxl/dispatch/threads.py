@@ -68,7 +68,7 @@ def blas_at_most(threads: int) -> AbstractContextManager[object]:
     BLAS has one limit for the process. Another thread would be slowed by ours, and one that saved it, as
     stock's KMeans does, would put it back after we had lifted it.
     """
-    if threading.active_count() > 1 or threads >= len(os.sched_getaffinity(0)):
+    if threading.active_count() > 1 or threads >= (os.cpu_count() or 1):
         return nullcontext()
     above = [each.filepath for each in _blas().lib_controllers if (each.num_threads or 0) > threads]
     return _blas().select(filepath=above).limit(limits=threads) if above else nullcontext()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -16,7 +16,7 @@ from sklearnex_uxl.operations.contract import CURRENT_CALL
 from sklearnex_uxl.patching import catalogue, families, originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 from sklearnex_uxl.patching.hooks import Function, Handling
-from sklearnex_uxl.stock.decorators import CHECKS_ARRAY, function_at, innermost, stock_function
+from sklearnex_uxl.stock.decorators import CHECKS_ARRAY, function_at, innermost, is_stock, stock_function
 from sklearnex_uxl.stock.frames import uncounted
 
 # Says whether these hooks have now given way to the families' own.
@@ -33,7 +33,8 @@ _exact_calls = itertools.count()
 def _functions(name: str) -> list[FunctionType]:
     """Stock's functions that a call of the name may begin with."""
     module = catalogue.dotted(name).rpartition(".")[0]
-    subject = originals.original(module, name) or getattr(sys.modules.get(module), name, None)
+    subject = originals.original(module, name)
+    subject = subject if is_stock(subject) else getattr(sys.modules.get(module), name, None)
     if not isinstance(subject, type):
         return list(filter(None, [innermost(subject)]))
     methods = {*catalogue.METHODS[name], *families.ALWAYS_CHUNKED * (not FAMILY_OF[name].auxiliary)}
@@ -97,7 +98,8 @@ def counting_checks(then: Callable[[], object]) -> dict[FunctionType, Handling]:
     return dict.fromkeys(filter(None, [function_at(CHECKS_ARRAY)]), handling)
 
 
-def handlings(names: Iterable[str], load: Load) -> dict[FunctionType, Handling]:
+@functools.lru_cache(4)
+def handlings(names: frozenset[str], load: Load) -> dict[FunctionType, Handling]:
     waiting: dict[FunctionType, set[str]] = {}
     for name in names:
         for function in _functions(name):

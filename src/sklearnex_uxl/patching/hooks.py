@@ -171,11 +171,14 @@ def _hook(target: Any, handlings: tuple[Handling, ...]) -> Hook | AttributeHook:
 def apply(group: str, wanted: Mapping[Any, Handling]) -> None:
     """Give a group these hooks and no others. Where groups meet, the first by name is the innermost."""
     before, _wanted[group] = _wanted.get(group, {}), wanted
+    if before == wanted:
+        return
+    groups = [_wanted[each] for each in sorted(_wanted) if _wanted[each]]
     for target in {*before, *wanted}:
         if before.get(target) != wanted.get(target):
-            handlings = tuple(_wanted[each][target] for each in sorted(_wanted) if target in _wanted[each])
+            handlings = tuple([each[target] for each in groups if target in each])
             if (old := _installed.pop(target, None)) and (not handlings or isinstance(old, AttributeHook)):
                 old.remove()
             if handlings:
-                _installed[target] = _hook(target, handlings)
-                _installed[target].install()
+                hook = _installed[target] = _hook(target, handlings)
+                hook.install()

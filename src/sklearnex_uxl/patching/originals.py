@@ -20,7 +20,7 @@ _passed: set[str] = set()  # those, and other packages' modules
 
 
 def remember() -> None:
-    for name in sys.modules.keys() - _passed:
+    for name in () if _passed.issuperset(sys.modules) else sys.modules.keys() - _passed:
         if not name.startswith("sklearn."):
             _passed.add(name)
         elif is_imported(name):
@@ -28,10 +28,9 @@ def remember() -> None:
             _passed.add(name)
 
 
-def modules() -> list[str]:
-    """Those of scikit-learn's that are imported."""
-    remember()
-    return list(_seen)
+def modules() -> tuple[str, ...]:
+    """Those of scikit-learn's that were imported when we last looked."""
+    return tuple(_seen)
 
 
 def names_in(module: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import os
 import sys
 import threading
@@ -30,6 +31,7 @@ _called: set[Family] = set()
 _is_busy = False  # whether the program has called scikit-learn enough to gain from the shortcuts
 _loaded: dict[Family, families.Loaded] = {}
 _sites: dict[Any, Site] = {}  # by stock's function
+_installed: dict[Any, Any] = {}  # what they now act for
 
 _extras: Counter[Callable[[], Any]] = Counter()  # what lists other hooks, by the blocks that want them
 
@@ -88,25 +90,36 @@ class Patching:
         return functools.partial(ensure_patched, names | drop_in_names(estimator))
 
 
-def _install(names: frozenset[str]) -> None:
-    from sklearnex_uxl.patching.wrappers import Site, function_of
+@functools.lru_cache(4)
+def _parts(
+    names: frozenset[str], loaded: tuple[Family, ...], drop_ins: tuple[Any, ...]
+) -> dict[Any, dict[Any, Any]]:
+    """For each of stock's functions, what acts in it."""
+    from sklearnex_uxl.patching.wrappers import function_of
 
     wanted: dict[Any, dict[Any, Any]] = {}
-    for loaded in list(_loaded.values()):
-        for override in loaded.overrides:
-            own = [drop_in for drop_in, name in _drop_ins.items() if name == override.name]
-            for subject in own + [override.subject, override.base or override.subject] * (
-                override.name in names
-            ):
-                wanted.setdefault(function_of(override), {})[subject] = override
-                for seam in override.seams:
-                    wanted.setdefault(function_of(seam), {})[seam] = seam
+    for override in (override for family in loaded for override in _loaded[family].overrides):
+        own = [drop_in for drop_in in drop_ins if _drop_ins[drop_in] == override.name]
+        for subject in own + [override.subject, override.base or override.subject] * (override.name in names):
+            wanted.setdefault(function_of(override), {})[subject] = override
+            for seam in override.seams:
+                wanted.setdefault(function_of(seam), {})[seam] = seam
     wanted.pop(None, None)
+    return wanted
+
+
+def _install(names: frozenset[str]) -> None:
+    from sklearnex_uxl.patching.wrappers import Site
+
+    global _installed
+    if (wanted := _parts(names, tuple(_loaded), tuple(_drop_ins))) is _installed:
+        return
     for function in wanted.keys() - _sites.keys():
         _sites[function] = Site(next(iter(wanted[function].values())), Patching())
     for function, site in _sites.items():
         site.act_for(wanted.get(function, {}))
     hooks.apply("overrides", {site.target: site.handling for site in _sites.values() if site.parts})
+    _installed = wanted
 
 
 def _install_guards(names: frozenset[str]) -> None:
@@ -169,9 +182,9 @@ def _synchronise() -> set[str]:
         idle = _ready - _loaded.keys()
         if any(loaded.overrides for loaded in list(_loaded.values())):
             _install(active())
-        waiting = (name for name in active() if FAMILY_OF[name] in idle)
+        waiting = frozenset(name for name in active() if FAMILY_OF[name] in idle)
         hooks.apply("waiting", first_calls.handlings(waiting, _load))
-        hooks.apply("timers", {target: each for listing in _extras for target, each in listing().items()})
+        hooks.apply("timers", functools.reduce(operator.or_, [listing() for listing in _extras], {}))
         if is_imported("sklearn"):
             _install_guards(names)
         for package, notify in list(on_import.items()):

@@ -68,5 +68,10 @@ def _callers_in(name: str) -> dict[FunctionType, Handling]:
     return dict.fromkeys(filter(None, map(innermost, own)), _marking)
 
 
+@functools.lru_cache(1)
+def _in_all(modules: tuple[str, ...]) -> dict[FunctionType, Handling]:
+    return {function: each for name in modules for function, each in _callers_in(name).items()}
+
+
 def handlings() -> dict[FunctionType, Handling]:
-    return {function: each for name in originals.modules() for function, each in _callers_in(name).items()}
+    return _in_all(originals.modules())

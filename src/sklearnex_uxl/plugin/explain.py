@@ -102,7 +102,8 @@ def explain(estimator: Any, X: Any, y: Any = None, method: str = "fit") -> Recor
                 steps[step.name] = found
     if not steps:
         return own
-    if taken := [step for step in steps.values() if step.backend != registry.STOCK]:
+    is_covered = not catalogue.AUXILIARY.issuperset(catalogue.names_for(estimator))  # and has its own reason
+    if not is_covered and (taken := [step for step in steps.values() if step.backend != registry.STOCK]):
         own = replace(own, backend=taken[-1].backend, device=taken[-1].device, reason=None)
     elif not catalogue.names_for(estimator):
         own = replace(own, reason="none of its parts would be accelerated")

@@ -51,8 +51,13 @@ def _timed_in(module: str) -> dict[FunctionType, Handling]:
     return {each: functools.partial(_timing, each.__name__, "." in each.__qualname__) for each in plain}
 
 
+@functools.lru_cache(1)
+def _in_all(modules: tuple[str, ...]) -> dict[FunctionType, Handling]:
+    return {function: each for name in modules for function, each in _timed_in(name).items()}
+
+
 def handlings() -> dict[FunctionType, Handling]:
-    return {function: each for name in originals.modules() for function, each in _timed_in(name).items()}
+    return _in_all(originals.modules())
 
 
 def _row(span: Span) -> Row:

@@ -77,10 +77,16 @@ def stock_function(owner: Any, attribute: str) -> FunctionType | None:
         is_class = isinstance(holder, type)
         module = sys.modules[holder.__module__] if is_class else holder
         name = f"{holder.__qualname__}.{attribute}" if is_class else attribute
-        for function in gc.get_referrers(vars(module)):
-            if origin(function) == f"{module.__name__}:{name}":
-                return function
+        if function := _hidden(module.__name__, name):
+            return function
     return None
+
+
+@functools.cache
+def _hidden(module: str, name: str) -> FunctionType | None:
+    """Once it is hooked, a search would find the hook's copy of it."""
+    users = gc.get_referrers(vars(sys.modules[module]))
+    return next((function for function in users if origin(function) == f"{module}:{name}"), None)
 
 
 @functools.cache

@@ -56,7 +56,7 @@ def _inferred(model: Any, X: Array, *, learns: bool) -> tuple[Array, Evidence]:
         inference = Inference(float(model.doc_topic_prior_), float(np.finfo(X.dtype).eps), *limits)
         shape = X.shape[0], len(model.components_)
         start = _random_start(model, shape[0]).astype(X.dtype, copy=False) if learns else np.ones(shape)
-    with job_log(model.verbose - 1, model.n_jobs, 1):
+    with job_log(int(model.verbose) - 1, model.n_jobs, 1):
         return document_topics(X, model.exp_dirichlet_component_, start, inference, gathers=learns)
 
 

@@ -68,6 +68,8 @@ def _is_noisy(kernel: Any, X: Array, alpha: Any) -> bool:
 
 
 def _covariance(kernel: Any, X: Array) -> covariances.Covariance:
+    if X.dtype == np.longdouble:
+        raise Declined("stock computes in the extended precision of X")
     call = current_call()
     if len(X) <= _MOST_ROWS_ON_ONE_THREAD and "has_begun" not in call.state:
         call.cleanup.enter_context(blas_at_most(1))

@@ -30,6 +30,8 @@ def _check(model: Any, X: Any) -> Task:
     is_valid = model.kernel in _KERNELS and model.atol >= 0 and model.rtol >= 0
     if not is_valid or shape_of(X)[1] != tree.data.shape[1]:
         raise BadInput("X does not match the model, or a parameter is not valid")
+    if isinstance(model.atol, np.integer):
+        raise Declined("stock scales atol in its own integer type")
     if not 1 / _LARGEST < model.bandwidth_ < _LARGEST:
         raise Declined("the bandwidth is too large or too small to square")
     is_local = model.kernel not in _KERNELS[:2] or model.atol > 0 or model.rtol > 0
@@ -52,7 +54,7 @@ def _log_sums(model: Any, queries: Array, weights: Array | None, absolute: float
         1 / min(p, 16)
     ):
         raise Declined("the values are too large for their distances")
-    window = Window(model.kernel, float(model.bandwidth_), absolute, max(model.rtol / 2, _ROUNDING))
+    window = Window(model.kernel, float(model.bandwidth_), absolute, max(float(model.rtol) / 2, _ROUNDING))
     return log_kernel_sums(points, boxes, weights, queries, window, p, on_sphere=on_sphere)
 
 
@@ -61,10 +63,10 @@ def _score_samples(model: Any, X: Any) -> Array:
     queries = space.finite_points(inputs.query_matrix(X, columns, np.float64))
     weights = None if tree.sample_weight is None else np.asarray(tree.sample_weight)
     total = len(tree.data) if weights is None else tree.sum_weight
-    constant = stock.log_kernel_constant(float(model.bandwidth_), columns, model.kernel)
+    constant = stock.log_kernel_constant(model.bandwidth_, columns, model.kernel)
     if not (np.isfinite(constant) and 0 < total < np.inf):
         raise Declined("the density has no finite scale")
-    absolute = model.atol / 2 * float(np.exp(min(-constant, 700)))
+    absolute = float(model.atol) / 2 * float(np.exp(min(-constant, 700)))
     scores = _log_sums(model, queries, weights, absolute) + (constant - np.log(total))
     inputs.check_columns(model, X)
     return scores

@@ -46,7 +46,7 @@ def _prepare(model: Any, X: Any, y: Array, total: Any) -> Passes:
     shapes = [each.shape for each in parameters]
     if (
         not is_plain
-        or model.n_layers_ != len(model.coefs_) + 1
+        or not np.array_equal(model.n_layers_, len(model.coefs_) + 1)
         or any([each.shape for each in own] != shapes for own in state)
     ):
         raise Declined("the weights or the optimiser's state have been replaced")

@@ -68,7 +68,7 @@ def _labels_and_inertia(
     if issparse(X) or not return_inertia:  # the second is the call that settles ties
         return step(X, weights, centres, n_threads=n_threads, return_inertia=return_inertia)
     _require_plain(X, centres)
-    if centres.shape[1:] != X.shape[1:]:
+    if centres.shape[1:] != X.shape[1:] or not len(centres):
         raise BadInput("the centres do not match X")
     labels, doubtful = screen_centres(X := inputs.as_floats(X), centres)
     if len(doubtful):
