@@ -17,6 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.neighbors import KernelDensity
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -156,6 +157,12 @@ def test_what_stocks_rounding_spoils_is_not_blamed_on_us():
     with eagerly(verify=True) as report:
         PCA(2).fit((X + 1e4).astype(np.float32))
     assert report.checks[0].verdict == "as documented" and report.checks[0].gap > 0.01
+
+
+def test_a_densitys_far_tail_is_a_documented_difference():
+    with eagerly(verify=True) as report:
+        KernelDensity().fit(samples.blobs()[0]).score_samples(30 * X)
+    assert verdicts(report) == [("KernelDensity.score_samples", "as documented")]
 
 
 _FORMS = {

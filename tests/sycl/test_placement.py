@@ -129,7 +129,7 @@ def test_by_default_dpnp_input_stays_at_any_size_and_one_pass_over_numpy_does_no
             PCA(2).fit(large).transform(large)
     assert [call.device for call in report.calls] == [NAME, NAME, "cpu"]
     assert "costs less than the transfer" in report.calls[-1].reason
-    assert len(report.calls) == 3 and "sklearn" not in {call.backend for call in report.calls}
+    assert "Accelerated 3 of 3" in str(report)
 
 
 _ELSEWHERE = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,12 +22,7 @@ _SLACK = 5
 # These give stock's bits, so nothing excuses a gap.
 _EXACT = ("sklearn.tree", "sklearn.ensemble", "sklearn.feature_extraction")
 _STEP_COUNTS = {"n_iter_", "_num_iter", "dual_gap_", "lower_bounds_", "t_"}
-# What docs/differences.md lets differ.
-_DOCUMENTED = {
-    "TSNE": {"embedding_", RESULT, "kl_divergence_", "n_iter_"},
-    **{name: {"_n_support"} for name in ("SVR", "NuSVR", "OneClassSVM")},
-}
-_DIVERGENCE = 0.1
+_DIVERGENCE, _DENSITY_NOISE = 0.1, 1e-11
 
 
 def _is_single(X: Any) -> bool:
@@ -70,14 +65,37 @@ def _unexplained(
     return left
 
 
-def _is_stock_spoiled(rerun: Rerun, ours: dict[str, Any], left: dict[str, Gap], floor: float) -> bool:
-    """Whether, on float32, we are the ones who agree with stock's float64."""
+def _is_nearer_in_double(
+    rerun: Rerun, results: tuple[dict[str, Any], ...], names: Iterable[str], floor: float
+) -> bool:
+    """Whether, on float32, our result is no further than stock's from stock's on float64."""
     with suppress(Exception):
         wide = rerun.run(lambda X: X.astype(np.float64))[0]
-        cast = {name: np.asarray(wide[name], np.asarray(ours[name]).dtype) for name in left}
-        near = gaps({name: np.asarray(ours[name]) for name in left}, cast, floor)
-        return all(gap.size <= left[name].size / _SLACK for name, gap in near.items())
+        ours, stock = ({name: np.asarray(each[name]) for name in names} for each in results)
+        cast = {name: np.asarray(wide[name], value.dtype) for name, value in stock.items()}
+        theirs = gaps(stock, cast, floor)
+        return all(gap.size <= theirs[name].size < math.inf for name, gap in gaps(ours, cast, floor).items())
     return False
+
+
+def _are_close_densities(model: Any, ours: Any, stock: Any) -> bool:
+    """Stock's noise is a share of the highest possible density, and shows in a low one's logarithm."""
+    from sklearnex_uxl.stock.neighbours import log_kernel_constant
+
+    peak = math.exp(log_kernel_constant(model.bandwidth_, model.n_features_in_, model.kernel))
+    return np.allclose(
+        np.exp(ours), np.exp(stock), 2 * model.rtol + _ROUNDING, 2 * model.atol + _DENSITY_NOISE * peak
+    )
+
+
+def _documented(call: Call, ours: dict[str, Any], stock: dict[str, Any]) -> set[str]:
+    """What docs/differences.md lets differ, where the difference is of that kind."""
+    name = call.override.name
+    if name == "TSNE" and ours["kl_divergence_"] <= (1 + _DIVERGENCE) * stock["kl_divergence_"] + 0.02:
+        return {"embedding_", RESULT, "kl_divergence_", "n_iter_"}
+    if name == "KernelDensity" and _are_close_densities(call.estimator, ours[RESULT], stock[RESULT]):
+        return {RESULT}
+    return {"_n_support"} if name in ("SVR", "NuSVR", "OneClassSVM") else set()
 
 
 def _worst(found: dict[str, Gap]) -> tuple[float, str]:
@@ -97,15 +115,10 @@ def judge(call: Call, rerun: Rerun, ours: dict[str, Any], stock: dict[str, Any])
     if not (found := gaps(ours, stock, floor)):
         return EQUAL, 0.0, ""
     left = {name: gap for name, gap in found.items() if not (gap.is_float and gap.size <= tolerance)}
-    listed = _DOCUMENTED.get(call.override.name, set()) & left.keys()
-    if (
-        "kl_divergence_" in listed
-        and ours["kl_divergence_"] > (1 + _DIVERGENCE) * stock["kl_divergence_"] + 0.02
-    ):
-        listed = set()
+    listed = _documented(call, ours, stock) & left.keys()
     if left := {name: gap for name, gap in left.items() if name not in listed}:
         left = _unexplained(call, rerun, left, stock, floor)
-    if left and _is_single(rerun.X) and _is_stock_spoiled(rerun, ours, left, floor):
+    if left and _is_single(rerun.X) and _is_nearer_in_double(rerun, (ours, stock), left, floor):
         return DOCUMENTED, *_worst(left)
     if left:
         return DIFFERENT, *_worst(left)
