@@ -38,6 +38,8 @@ def test_the_embedding_is_stocks_by_either_solver(kind, affinity, count, factori
         patch.setattr(
             graphs, "_by_filters", lambda *given: None if factorises else by_filters(*given[:-1], 1e4)
         )
+        if factorises:
+            patch.setattr(graphs, "_by_lanczos", lambda *given: None)
         assert_as_stock(action, 1e-7, "SpectralEmbedding")
 
 

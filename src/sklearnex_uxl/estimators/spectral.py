@@ -47,7 +47,7 @@ def _sparse_graph(affinity: Any) -> tuple[Array, Graph]:
     asymmetry = abs(weights - weights.T).max()
     roots = _require_degrees(np.asarray(weights.sum(axis=0)).ravel(), weights.min(), asymmetry)
     weights.data /= roots[weights.indices] * np.repeat(roots, np.diff(weights.indptr))
-    return weights, Graph(roots, connected_components(weights, directed=False)[1], -1.0)
+    return weights, Graph(roots, connected_components(weights, directed=False)[1])
 
 
 def _dense_components(weights: Array, most: int) -> Array:
@@ -83,8 +83,7 @@ def _dense_graph(affinity: Array, count: int, is_definite: bool) -> tuple[Array,
     roots = _require_degrees(np.concatenate(degrees), np.min(lowest), np.max(asymmetry))
     components = _dense_components(weights, count)
     in_threads(scale, len(weights), _ROWS_AT_ONCE)
-    # A definite kernel falls short of that only by its diagonal of ones.
-    return weights, Graph(roots, components, -min(1, roots.min() ** -2) if is_definite else -1.0)
+    return weights, Graph(roots, components)
 
 
 def _embedding(

@@ -12,7 +12,6 @@ class Graph(NamedTuple):
 
     roots: Array  # of the degrees
     components: Array  # each node's, from zero
-    floor: float  # no eigenvalue is below it
 
 
 @operation

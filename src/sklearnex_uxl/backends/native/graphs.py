@@ -1,7 +1,8 @@
-"""A graph's leading eigenvectors, by subspace iteration with Chebyshev filters (Zhou and others, 2006).
+"""A graph's leading eigenvectors, with no factorisation: by subspace iteration with Chebyshev filters
+(Zhou and others, 2006), or for a dense graph, whose products are dear, by block Lanczos.
 
-That needs no factorisation, and takes the longer the closer the eigenvalues are. Where a factorisation would
-be the quicker way, it is a symmetric one, for ARPACK's shift-invert mode.
+Both take the longer the closer the eigenvalues are. Where a factorisation would be the quicker way, it is a
+symmetric one, for ARPACK's shift-invert mode.
 """
 
 from __future__ import annotations
@@ -23,17 +24,13 @@ _MOST_GROWTH = 1e5  # of one direction over another in a filter, which a Cholesk
 _ERROR, _LEAST_RESIDUAL = 1e-9, 5e-14
 _LEAST_GAP = 1e-12
 _SHIFT = 1e-5
+_LANCZOS_VECTORS, _ROWS_PER_LANCZOS_VECTOR = 120, 16  # a basis of so many costs as much as a factorisation
 
 
 def _filtered(A: Array, block: Array, degree: int, low: float, high: float) -> Array:
     centre, radius = float(high + low) / 2, float(high - low) / 2
-    if sparse.issparse(A):
-        block = np.array(block, order="C")
-        kernels().chebyshev_filter(*compressed(A, np.float64), degree, centre, radius, block, thread_budget())
-        return block
-    older, block = block, (A @ block - centre * block) / radius
-    for _ in range(degree - 1):
-        older, block = block, 2 / radius * (A @ block - centre * block) - older
+    block = np.array(block, order="C")
+    kernels().chebyshev_filter(*compressed(A, np.float64), degree, centre, radius, block, thread_budget())
     return block
 
 
@@ -43,6 +40,54 @@ def _gap(values: Array, count: int, each: bool) -> float:
     return float(gaps.min() if each else gaps[-1])
 
 
+def _start(graph: Graph, count: int) -> Array:
+    width = _STRIP * -(-(count + _SPARE_VECTORS) // _STRIP)
+    return np.random.default_rng(0).uniform(-1, 1, (len(graph.roots), width)) * graph.roots[:, None]
+
+
+def _residual(graph: Graph, vectors: Array, misses: Array) -> float:
+    """In the embedding, where each row is divided by its root."""
+    largest = [np.abs(each / graph.roots[:, None]).max(axis=0) for each in (misses, vectors)]
+    return float((largest[0] / largest[1]).max())
+
+
+def _wanted_residual(values: Array, count: int, each: bool) -> float:
+    return max(_ERROR * _gap(np.append(1, values), count, each), _LEAST_RESIDUAL)
+
+
+def _by_lanczos(A: Array, graph: Graph, known: Array, count: int, each: bool) -> tuple[Array, Array] | None:
+    """As `_by_filters`. The basis has a row for each vector, and grows by the Ritz vectors' residuals."""
+    block = _start(graph, count).T
+    most = min(len(A) // 3, _LANCZOS_VECTORS + len(A) // _ROWS_PER_LANCZOS_VECTOR)
+    basis, images, small = np.empty((most, len(A))), np.empty((most, len(A))), np.empty((most, most))
+    size, width, history = 0, len(block), []
+    while size + width <= most:
+        for _ in range(2):
+            block = block - (block @ known) @ known.T - (block @ basis[:size].T) @ basis[:size]
+            block /= np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-300)
+            lengths, turn = np.linalg.eigh(block @ block.T)
+            block = (turn[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])).T @ block
+        new = slice(size, size := size + len(block))
+        if not len(block) or size <= count:
+            return None
+        basis[new], images[new] = block, block @ A
+        small[new, :size] = images[new] @ basis[:size].T
+        values, turn = (part[..., : -width - 1 : -1] for part in np.linalg.eigh(small[:size, :size]))
+        vectors = turn.T @ basis[:size]
+        block = turn.T @ images[:size] - values[:, None] * vectors
+        history.append(_residual(graph, vectors[:count].T, block[:count].T))
+        if history[-1] <= (wanted := _wanted_residual(values, count, each)):
+            return values, vectors[:count].T
+        # It speeds up as it goes, so it is given up only if twice the recent rate would not do.
+        steps_left = (most - size) / width
+        if (
+            len(history) > 6
+            and history[-1] * min(history[-1] / history[-4], 1) ** (steps_left * 2 / 3) > wanted
+        ):
+            return None
+    return None
+
+
 def _by_filters(
     A: Array, graph: Graph, known: Array, count: int, each: bool, budget: float
 ) -> tuple[Array, Array] | None:
@@ -50,8 +95,7 @@ def _by_filters(
 
     Rows are never mixed but by A, so that a node of a tiny degree keeps its relative precision.
     """
-    width, roots = _STRIP * -(-(count + _SPARE_VECTORS) // _STRIP), graph.roots[:, None]
-    block = np.random.default_rng(0).uniform(-1, 1, (len(roots), width)) * roots
+    block = _start(graph, count)
     while budget > 0:
         block -= known @ (known.T @ block)
         block /= np.sqrt(np.einsum("ij,ij->j", block, block))
@@ -61,12 +105,11 @@ def _by_filters(
         except (linalg.LinAlgError, ValueError):
             return None
         values, block, images = values[::-1], block @ rotation[:, ::-1], images @ rotation[:, ::-1][:, :count]
-        scaled, misses = block[:, :count] / roots, (images - block[:, :count] * values[:count]) / roots
-        residual = float((np.abs(misses).max(axis=0) / np.abs(scaled).max(axis=0)).max())
-        wanted = max(_ERROR * _gap(np.append(1, values), count, each), _LEAST_RESIDUAL)
+        residual = _residual(graph, block[:, :count], images - block[:, :count] * values[:count])
+        wanted = _wanted_residual(values, count, each)
         if residual <= wanted:
             return values, block[:, :count]
-        low, high = graph.floor - 1e-3, max(values[-1], graph.floor)
+        low, high = -1.001, max(values[-1], -1.0)
         top, rate = (
             math.acosh(max(1, 1 + 2 * (each - high) / (high - low))) for each in (1, values[count - 1])
         )
@@ -124,10 +167,10 @@ def leading_eigenvectors(adjacency: Array, graph: Graph, count: int, *, each: bo
     out = np.empty((len(order), count))
     out[order, : known.shape[1]] = known
     if count := count - known.shape[1]:
-        budget = (
-            _sparse_budget(A, count) if sparse.issparse(A) else 30 + len(A) / 8 / (count + _SPARE_VECTORS)
-        )
-        found = _by_filters(A, graph, known, count, each, budget)
+        if sparse.issparse(A):
+            found = _by_filters(A, graph, known, count, each, _sparse_budget(A, count))
+        else:
+            found = _by_lanczos(A, graph, known, count, each)
         values, out[order, known.shape[1] :] = found or _by_factorising(A, graph, known, count)
         if not _gap(np.append(1, values), count, each) > _LEAST_GAP:
             raise Declined("eigenvalues coincide, so stock's rounding chooses the vectors")
