@@ -2,8 +2,9 @@
 
 Memory is the call's peak, above what the process held before it. The last column is the whole process's peak
 at the larger size, as a multiple of stock's. A row is marked STEEP if its time grows by more than twice what
-its method needs, or its memory by more than twice the rows, HEAVY over 1.25 times stock's peak, and STOCK if
-any part of it was not accelerated. A family adds rows through `GROWTH`, in its module in ``workloads``.
+its method needs, or its memory by more than twice that of its
+data or its matrix, HEAVY over 1.25 times stock's peak, and STOCK if
+a quarter of it ran as stock. A family adds rows through `GROWTH`, in its module in ``workloads``.
 """
 
 from __future__ import annotations
@@ -44,8 +45,8 @@ def _measure(name: str, rows: int, stock: bool) -> Measure:
             started = time.perf_counter()
             action()
             seconds = time.perf_counter() - started
-    backends = {call.backend for call in report.calls}
-    return Measure(seconds, peak_mb() - before, peak_mb(), bool(backends) and "sklearn" not in backends)
+    as_stock = sum(call.seconds for call in report.calls if call.backend == "sklearn")
+    return Measure(seconds, peak_mb() - before, peak_mb(), bool(report.calls) and as_stock < seconds / 4)
 
 
 def _in_fresh_process(name: str, rows: int, stock: bool = False) -> Measure:
@@ -66,10 +67,10 @@ def main() -> None:
         f"{'time':>8}{'needed':>8}{'memory':>8}{'of stock':>10}"
     )
     failed = False
-    for name, _, rows, power, stock in chosen:
+    for name, _, rows, power, stock, memory_power in chosen:
         usual, large = _in_fresh_process(name, rows), _in_fresh_process(name, rows * _FACTOR)
         slower, larger = large.seconds / usual.seconds, large.megabytes / max(usual.megabytes, _LEAST_MB)
-        steep = slower > _ALLOWANCE * _FACTOR**power or larger > _ALLOWANCE * _FACTOR
+        steep = slower > _ALLOWANCE * _FACTOR**power or larger > _ALLOWANCE * _FACTOR**memory_power
         stocks = _in_fresh_process(name, rows * _FACTOR, stock=True) if stock else None
         share = large.process_megabytes / stocks.process_megabytes if stocks else 0
         faults = {

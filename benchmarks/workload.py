@@ -52,6 +52,7 @@ class Growth(NamedTuple):
     rows: int
     power: float = 1.0
     stock: bool = True
+    memory_power: float = 1.0
 
 
 def fit_of(model: Any, columns: int) -> Callable[[int], Callable[[], Any]]:

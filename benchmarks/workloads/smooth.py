@@ -70,5 +70,5 @@ SWEEPS = [
 
 GROWTH = [
     Growth("mlp", fit_of(MLPClassifier(max_iter=3), 20), 30_000),
-    Growth("kernel_ridge", fit_of(KernelRidge(kernel="rbf"), 8), 800, 3.0),
+    Growth("kernel_ridge", fit_of(KernelRidge(kernel="rbf"), 8), 800, 3.0, memory_power=2.0),
 ]

@@ -2,6 +2,7 @@
 
 # Auto-loading runs this as Python starts, so it lies outside the subpackages, and imports only built-ins.
 import _thread
+import gc
 import sys
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ class _Local(_thread._local):
 
 
 _local = _Local()
+_MANY_OBJECTS = 2_000
 # Modules whose code has run. Python counts their import as unfinished until the callback returns.
 _executed: set[str] = set()
 
@@ -34,6 +36,14 @@ def is_importing() -> bool:
     return _local.importing
 
 
+def _resume_collecting() -> None:
+    """A large import's objects go straight to the oldest generation, unless the program has frozen some."""
+    if gc.get_count()[0] > _MANY_OBJECTS > gc.get_freeze_count():  # Python 3.12 freezes a few of its own
+        gc.freeze()
+        gc.unfreeze()
+    gc.enable()
+
+
 class _NotifyingLoader:
     def __init__(self, spec: "ModuleSpec", callback: "Callable[[], object]") -> None:
         self._spec, self._callback = spec, callback
@@ -46,12 +56,17 @@ class _NotifyingLoader:
         module.__loader__ = self._spec.loader = self._loader
         _executed.discard(self._spec.name)
         before, _local.importing = _local.importing, True
+        # Importing scikit-learn makes next to no garbage, and looking for it takes longer than our patch.
+        if pauses := gc.isenabled() and self._spec.name.partition(".")[0] == "sklearn":
+            gc.disable()
         try:
             self._loader.exec_module(module)
             _executed.add(self._spec.name)
             self._callback()
         finally:
             _local.importing = before
+            if pauses:
+                _resume_collecting()
 
 
 class ImportHook:

@@ -7,11 +7,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+import pytest
+
 from sklearnex_uxl import config_context, patch_sklearn
 from sklearnex_uxl.patching import catalogue, state
 from tests import samples
 from tests.comparison import declined, on
-from tests.subprocesses import in_fresh_python
+from tests.subprocesses import in_fresh_python, python
 
 
 def assert_wrapped(package):
@@ -87,3 +89,10 @@ def test_small_calls_load_nothing_until_they_are_many():
 def run_eagerly(action, *args):
     with config_context(policy="always"):
         action(*args)
+
+
+@pytest.mark.parametrize("step", ["enable", "disable", "freeze"])
+def test_the_garbage_collector_is_left_as_the_program_set_it(step):
+    state = "(gc.isenabled(), gc.get_freeze_count() > 2_000)"
+    code = f"import gc; gc.{step}(); before = {state}; import sklearn.svm; print(before == {state})"
+    assert python("-m", "sklearnex_uxl", "-c", code).stdout == "True\n"

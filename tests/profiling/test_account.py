@@ -68,6 +68,7 @@ def test_every_estimator_and_function_has_a_row_under_its_caller():
     assert rows["Pipeline.fit", "FunctionTransformer.fit_transform"]["total"] >= PAUSE
     assert found["seconds"]["outside"] >= PAUSE
     assert [call.estimator for call in report.calls] == ["PCA"]
+    assert rows["davies_bouldin_score",]["reason"] == "it is not accelerated"
     assert "\n  PCA " in str(report)
 
 
@@ -160,3 +161,4 @@ def test_advice_for_an_unpatched_estimator_and_for_many_small_calls():
         for _ in range(100):
             model.predict(X[:1])
     assert "more rows to each call" in loaded(report)["costliest_stock"][0]["advice"]
+    assert [call.reason for call in report.calls] == ["the input is too small to gain"] * 100

@@ -11,6 +11,7 @@ import joblib
 from numpy import ndarray
 from sklearn.utils import check_random_state
 
+from sklearnex_uxl.backends.tuning import TOO_SMALL
 from sklearnex_uxl.data.chunks import is_chunked, is_collection
 from sklearnex_uxl.data.device_input import INPUT_DEVICE, DeviceInput
 from sklearnex_uxl.data.host_input import HOST_INPUT, HostInput, StandInInput
@@ -21,6 +22,7 @@ from sklearnex_uxl.dispatch import profile, routing, settings, spans, threads
 from sklearnex_uxl.dispatch.call import Call, Function
 from sklearnex_uxl.dispatch.loading import INFO, logger
 from sklearnex_uxl.dispatch.override import FITTING_METHODS, Override, Seam
+from sklearnex_uxl.dispatch.quick_exit import is_too_small_again
 from sklearnex_uxl.dispatch.registry import HOST, NATIVE, STOCK
 from sklearnex_uxl.dispatch.transaction import Transaction
 from sklearnex_uxl.dispatch.workers import CALLED_BY_STOCK, Patch
@@ -227,6 +229,9 @@ def intercept(
     if override.auxiliary:  # it has no record as another call's step, or where it had no chance
         call.is_superseded = outer is not None or call.settings.backend not in ("auto", NATIVE, STOCK)
 
+    if profile.OPEN and is_too_small_again(override, estimator, override.data_argument(args, kwargs), kwargs):
+        call.refusal = Declined(TOO_SMALL)
+
     @uncounted
     def attempt(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if is_transparent and override.check is not not_accelerated:
@@ -244,7 +249,8 @@ def intercept(
         started, token = perf_counter(), CURRENT_CALL.set(outer if is_transparent else call)
         try:
             try:
-                return data.run(call, attempt)
+                if call.refusal is None:
+                    return data.run(call, attempt)
             except Declined as refusal:
                 call.decline(refusal)
                 call.backend = STOCK

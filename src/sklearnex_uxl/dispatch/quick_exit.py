@@ -10,11 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from sklearnex_uxl.backends.native.tuning import HOST_TABLE
+from sklearnex_uxl.backends.tuning import TOO_SMALL
 from sklearnex_uxl.data.spec import frame_library
 from sklearnex_uxl.dispatch import profile, registry, settings
 from sklearnex_uxl.dispatch.loading import INFO, logger
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.operations.contract import CURRENT_CALL
+
+_ASKED = 20
 
 
 @functools.lru_cache(4096)
@@ -38,8 +41,7 @@ def _fewest_characters(override: Override) -> float:
     return max((limit.need.bound for limit in limits if limit.need.name == "characters"), default=0)
 
 
-def too_small(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
-    """It is false wherever a profile, the log or `strict` would want the reason."""
+def _is_below_floors(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
     chosen = settings.current()
     if override.characters is not None:
         if override.characters(estimator, X) >= _fewest_characters(override):
@@ -57,6 +59,27 @@ def too_small(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]
     return (
         (outer is None or outer.refusal is not None or override.auxiliary)
         and chosen.policy == "auto"
-        and not (chosen.strict or profile.OPEN or logger.isEnabledFor(INFO))
+        and not chosen.strict
         and not (override.required and override.required(estimator, X))
+    )
+
+
+def too_small(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
+    """It is false wherever a profile, the log or `strict` would want the reason."""
+    return (
+        not profile.OPEN
+        and _is_below_floors(override, estimator, X, kwargs)
+        and not logger.isEnabledFor(INFO)
+    )
+
+
+def is_too_small_again(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
+    """For a profile, which would otherwise slow a loop of such calls by asking for the reason each time."""
+    name = type(estimator).__name__ if override.is_method else override.name
+    row = name, override.method, profile.STOCK, registry.HOST, TOO_SMALL
+    counts = (report._sums.get(row, (0,))[0] for report in list(profile.OPEN))
+    return (
+        min(counts, default=0) >= _ASKED
+        and type(X) is np.ndarray
+        and _is_below_floors(override, estimator, X, kwargs)
     )

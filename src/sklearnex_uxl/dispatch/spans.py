@@ -12,7 +12,8 @@ from typing import Any
 from sklearnex_uxl.dispatch.profile import LOCK, MOST_ROWS, Row, other_rows
 
 VERIFY = "verify"
-_VERIFYING: Row = "(verifying)", "", VERIFY, "cpu", None
+VERIFYING: Row = "(verifying)", "", VERIFY, "cpu", None
+LOADING: Row = "(loading our code)", "", "native", "cpu", None
 _MOST_INTERVALS = 1_000
 
 
@@ -128,7 +129,7 @@ def note(call: Any) -> None:
 
 
 @contextmanager
-def verifying() -> Iterator[None]:
+def aside(row: Row) -> Iterator[None]:
     """The block has a row of its own, and its calls have none."""
     timeline, started, node = LOCAL.timeline, perf_counter(), Node()
     before, timeline.is_paused = timeline.is_paused, True
@@ -138,7 +139,7 @@ def verifying() -> Iterator[None]:
         timeline.is_paused = before
         if timeline.span is not None:
             node.calls, node.seconds = 1, perf_counter() - started
-            timeline.span.add(_VERIFYING, node)
+            timeline.span.add(row, node)
             timeline.span.seconds -= node.seconds
 
 

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
+from sklearnex_uxl.dispatch import spans
 from sklearnex_uxl.patching import catalogue, families, first_calls, hooks, intelex, originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 
@@ -163,7 +164,8 @@ def _get_busy() -> None:
 def _load(called: set[Family]) -> bool:
     with _lock:
         _called.update(called)
-    _synchronise()
+    with spans.aside(spans.LOADING):
+        _synchronise()
     return called <= _loaded.keys()
 
 

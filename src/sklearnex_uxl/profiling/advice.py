@@ -32,12 +32,13 @@ def _names(cls: type) -> tuple[str, ...]:
 
 
 def why_not_intercepted(span: Span) -> str | None:
-    """``None`` for a method that only passes the work on."""
+    """``None`` for a method that passes the work on to estimators."""
     cls: Any = type(span.subject)
     is_function = span.subject is None
     names = (span.method,) * (span.method in catalogue.FAMILY_OF) if is_function else _names(cls)
     if not names or not (is_function or span.method in catalogue.METHODS[names[0]]):
-        return None if span.children else "this method is not accelerated" if names else NOT_ACCELERATED
+        is_composite = bool(span.children) and any(row[1] not in ("__call__", "") for row in span.children)
+        return None if is_composite else "this method is not accelerated" if names else NOT_ACCELERATED
     if not (state.is_active(names[0]) or state.drop_in_names(span.subject)):
         return NOT_PATCHED
     return None if span.children else "as a step of another estimator or function, it stays stock"

@@ -77,7 +77,7 @@ def _check(call: Call, again: rerun.Rerun | str, result: Any, seconds: float) ->
 
 @uncounted
 def checked(call: Call, run: Callable[[], Any]) -> Any:
-    with spans.verifying():
+    with spans.aside(spans.VERIFYING):
         (identity, again), before = _prepare(call), _draws()
     started = perf_counter()
     result = run()
@@ -89,7 +89,7 @@ def checked(call: Call, run: Callable[[], Any]) -> Any:
         _last_fit[id(call.estimator)] = next(_fits)
     if again is None or call.backend == profile.STOCK:
         return result
-    with spans.verifying():
+    with spans.aside(spans.VERIFYING):
         if isinstance(again, rerun.Rerun) and _have_moved(before, _draws()):
             again.draws = before
             if threading.current_thread() is not threading.main_thread():
