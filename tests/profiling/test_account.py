@@ -68,7 +68,7 @@ def test_every_estimator_and_function_has_a_row_under_its_caller():
     assert rows["Pipeline.fit", "FunctionTransformer.fit_transform"]["total"] >= PAUSE
     assert found["seconds"]["outside"] >= PAUSE
     assert [call.estimator for call in report.calls] == ["PCA"]
-    assert rows["davies_bouldin_score",]["reason"] == "it is not accelerated"
+    assert rows["make_pipeline",]["reason"] == "it is not accelerated"
     assert "\n  PCA " in str(report)
 
 
