@@ -3,6 +3,7 @@
 import copy
 import json
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +24,7 @@ from sklearn.svm import SVC
 
 from sklearnex_uxl import profile
 from sklearnex_uxl.backends.native import NativeBackend
+from sklearnex_uxl.dispatch.verification import rerun
 from sklearnex_uxl.dispatch.verification.gaps import gaps
 from sklearnex_uxl.operations.contract import Backend
 from tests import samples
@@ -99,6 +101,40 @@ def test_only_a_real_difference_fails_the_program(option, setting, planted, stat
     )
     assert done.stderr.endswith(f"Distinct accelerated calls, beside stock: {verdict}.\n")
     assert (tmp_path / "out").read_text() == "it ran to its end\n"
+
+
+IN_A_POOL = """
+import multiprocessing, sys, sklearnex_uxl
+from sklearn.linear_model import Ridge
+from tests.dispatch import loopback, test_verify as t
+def fit():
+    with loopback.installed(wrong=t.Wrong), sklearnex_uxl.config_context(policy="always"):
+        Ridge().fit(t.X, t.Y)
+(child := multiprocessing.get_context("fork").Process(target=fit)).start()
+child.join()
+"""
+
+
+def test_a_difference_in_another_process_fails_the_program_too():
+    assert "1 DIFFERENT" in python("-m", "sklearnex_uxl", "--verify", "-c", IN_A_POOL, status=120).stderr
+
+
+@pytest.mark.parametrize("kind", [sparse.dok_matrix, sparse.lil_array, sparse.coo_array])
+def test_any_sparse_format(kind):
+    with eagerly(verify=True) as report:
+        LogisticRegression().fit(kind(X), Y)
+    assert report.checks and {check.verdict for check in report.checks} <= SOUND
+
+
+def test_other_threads_keep_their_warnings_during_a_rerun():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        before = list(warnings.filters)
+        with rerun._unnoticed(None), ThreadPoolExecutor() as pool:
+            warnings.warn("stock's", stacklevel=1)
+            pool.submit(warnings.warn, "the program's").result()
+        assert warnings.filters == before
+    assert [str(each.message) for each in caught] == ["the program's"]
 
 
 def test_the_program_notices_nothing(capfd):

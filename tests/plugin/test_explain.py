@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -13,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from sklearnex_uxl import explain
@@ -23,11 +24,15 @@ from tests.comparison import assert_same_model, eagerly
 
 X, Y = samples.blobs()
 FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(list("xyz"))[Y]})
+POLARS = pl.DataFrame({"a": X[:, 0], "b": X[:, 1]})
 TEXTS = [f"word{row % 50} other{label}" for row, label in enumerate(Y)]
 BY_COLUMN = make_column_transformer((OneHotEncoder(), ["kind"]), (StandardScaler(), ["a", "b"]))
 CASES = [
     (make_pipeline(StandardScaler(), "passthrough", PCA(2, svd_solver="arpack"), SVC()), X),
     (make_pipeline(BY_COLUMN, LogisticRegression()), FRAME),
+    (make_pipeline(FunctionTransformer(), BY_COLUMN, LogisticRegression()), FRAME),
+    (make_pipeline(PolynomialFeatures(), make_column_transformer((PCA(1), [17, 18])), SVC()), X.tolist()),
+    (make_pipeline(make_column_transformer(("passthrough", ["a"]), remainder=PCA(1)), SVC()), POLARS),
     (make_pipeline(TfidfVectorizer(), TruncatedSVD(3), LinearSVC()), TEXTS),
     (make_pipeline(make_union(PCA(2), StandardScaler()), GaussianNB()), X),
     (GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": [1, 2]}, cv=2), X),
@@ -41,8 +46,10 @@ CASES = [
 
 def parts(record):
     for step in getattr(record, "steps", {}).values():
-        yield step
-        yield from parts(step)
+        if hasattr(step, "steps"):
+            yield from parts(step)
+        elif "once it is fitted" not in str(step.reason):
+            yield step
 
 
 @pytest.mark.parametrize(("model", "data"), CASES, ids=lambda each: type(each).__name__)

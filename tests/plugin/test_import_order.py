@@ -96,3 +96,15 @@ def test_the_garbage_collector_is_left_as_the_program_set_it(step):
     state = "(gc.isenabled(), gc.get_freeze_count() > 2_000)"
     code = f"import gc; gc.{step}(); before = {state}; import sklearn.svm; print(before == {state})"
     assert python("-m", "sklearnex_uxl", "-c", code).stdout == "True\n"
+
+
+@in_fresh_python()
+def test_a_spy_on_the_method_itself_at_its_first_call():
+    from sklearn.linear_model import Ridge
+
+    patch_sklearn()
+    X, y = samples.blobs()
+    with mock.patch.object(Ridge, "fit", autospec=True, side_effect=Ridge.fit):
+        Ridge().fit(X, y)
+    with on("native"):
+        Ridge().fit(X, y)

@@ -22,6 +22,7 @@ from sklearnex_uxl import accelerated, config_context, profile
 from sklearnex_uxl.profiling import timers
 from tests import samples
 from tests.comparison import eagerly
+from tests.subprocesses import PATIENCE, python
 
 X, Y = samples.blobs()
 PAUSE = 0.05
@@ -162,3 +163,15 @@ def test_advice_for_an_unpatched_estimator_and_for_many_small_calls():
             model.predict(X[:1])
     assert "more rows to each call" in loaded(report)["costliest_stock"][0]["advice"]
     assert [call.reason for call in report.calls] == ["the input is too small to gain"] * 100
+
+
+def test_workers_end_in_silence_and_no_row_is_negative(tmp_path):
+    code = """
+from sklearn import datasets, ensemble, model_selection
+X, y = datasets.load_digits(return_X_y=True)
+model_selection.cross_val_score(ensemble.RandomForestClassifier(3), X, y, cv=2, n_jobs=2)
+ensemble.RandomForestClassifier(3).fit(X, y).predict(X)
+"""
+    errors = python("-m", "sklearnex_uxl", "--verify", "--profile-json", tmp_path / "out", "-c", code).stderr
+    assert errors.startswith("estimator ") and "Exception" not in errors
+    assert_adds_up(json.loads((tmp_path / "out").read_text()), PATIENCE)

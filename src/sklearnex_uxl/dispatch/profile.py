@@ -97,6 +97,10 @@ def publish(record: Record) -> None:
         report._add(record)
 
 
+def is_muted() -> bool:
+    return _local.is_muted
+
+
 @contextmanager
 def muted() -> Iterator[None]:
     before, _local.is_muted = _local.is_muted, True
@@ -122,10 +126,10 @@ def reporting_to(reports: Sequence[Recording]) -> Iterator[None]:
 
 
 @contextmanager
-def recording(report: Kind, *, everywhere: bool = False) -> Iterator[Kind]:
-    OPEN[report] = everywhere
+def recording(report: Kind) -> Iterator[Kind]:
+    OPEN[report] = False
     try:
-        with reporting_to([] if everywhere else [report]):
+        with reporting_to([report]):
             yield report
     finally:
         del OPEN[report]

@@ -137,7 +137,7 @@ def aside(row: Row) -> Iterator[None]:
         yield
     finally:
         timeline.is_paused = before
-        if timeline.span is not None:
+        if timeline.span is not None and not before:
             node.calls, node.seconds = 1, perf_counter() - started
             timeline.span.add(row, node)
             timeline.span.seconds -= node.seconds

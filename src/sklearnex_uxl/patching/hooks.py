@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from sklearnex_uxl.stock.decorators import is_ours
+from sklearnex_uxl.stock.decorators import COPIES, is_ours
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 Function = Callable[..., Any]
@@ -111,6 +111,7 @@ class Hook:
     def __init__(self, function: FunctionType, handling: Handling) -> None:
         stock = vars(function)["__wrapped__"] if is_ours(function) else function
         self._function, original = function, _copy(stock)
+        COPIES[original] = function
         handler = _Handler(handling(original))
         handler.original = original
         self._stock, self._ours = stock.__code__, _calling(handler, stock)

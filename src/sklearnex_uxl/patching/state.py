@@ -251,19 +251,18 @@ def temporarily_patched(names: Iterable[str]) -> Iterator[None]:
         _synchronise()
 
 
-@contextmanager
-def also_hooked(listing: Callable[[], Any]) -> Iterator[None]:
-    """For a block, put hooks around all the others, also in the modules that it imports."""
+def add_hooks(listing: Callable[[], Any]) -> None:
+    """Put hooks around the overrides, also in the modules that are imported later."""
+    with _lock:
+        _extras[listing] += 1
+    _synchronise()
+
+
+def remove_hooks(listing: Callable[[], Any]) -> None:
     global _extras
     with _lock:
-        _extras += Counter([listing])
-    try:
-        _synchronise()
-        yield
-    finally:
-        with _lock:
-            _extras -= Counter([listing])
-        _synchronise()
+        _extras -= Counter([listing])
+    _synchronise()
 
 
 def is_observed() -> bool:

@@ -73,15 +73,14 @@ def _output(name: str | None) -> Path | None:
 
 def _profile_until_exit(options: argparse.Namespace, program: list[str]) -> None:
     from sklearnex_uxl.profiling.report import Report
-    from sklearnex_uxl.profiling.session import profiling
+    from sklearnex_uxl.profiling.session import begin
 
     json_path, html_path, process = _output(options.profile_json), _output(options.profile_html), os.getpid()
     # Until now Python has done nothing but compute, so that is about the time since it started.
-    block = profiling(Report(None, earlier=time.process_time()), everywhere=True)
-    report = block.__enter__()
+    begin(report := Report(None, earlier=time.process_time()), everywhere=True)
 
     @atexit.register
-    def show(block: object = block) -> None:
+    def show() -> None:
         if os.getpid() != process:
             return
         report._freeze()

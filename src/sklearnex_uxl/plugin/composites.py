@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -59,7 +60,10 @@ def _output(model: Any, X: Any, method: str) -> Any:
         return _output((last := list(steps(model, X, method))[-1]).estimator, last.X, method)
     if _is_a(model, "ColumnTransformer", "FeatureUnion"):
         parts = [_output(each.estimator, each.X, method) for each in steps(model, X, method)]
-        columns, stored = sum(_shape(each)[1] for each in parts), sum(each.size for each in parts)
+        columns, stored = (
+            sum(_shape(each)[1] for each in parts),
+            sum(getattr(each, "nnz", math.prod(_shape(each))) for each in parts),
+        )
         is_thin = stored < getattr(model, "sparse_threshold", 2) * rows * columns
         is_sparse = getattr(model, "sparse_output_", is_thin and any(map(sparse.issparse, parts)))
     elif _is_a(model, "CountVectorizer", "HashingVectorizer"):
@@ -91,12 +95,28 @@ def _in_sequence(model: Any, X: Any, method: str) -> Iterator[Step]:
     yield Step(last_name, last, X, _offered(last, method, "fit"))
 
 
+def _chosen(X: Any, columns: Any) -> Any:
+    """A stand-in for an earlier step's output may lack the names, or the columns."""
+    try:
+        return columns_of(
+            np.asarray(X) if isinstance(X, list) else X, columns(X) if callable(columns) else columns
+        )
+    except (LookupError, TypeError, ValueError, AttributeError):
+        rows, width = _shape(X)
+        return _blank(rows, len(columns) if isinstance(columns, list | tuple) else width, np.float64, False)
+
+
 def _by_column(model: Any, X: Any, method: str) -> Iterator[Step]:
+    """Before a fit, the remainder is judged on all the columns."""
     is_fit = method in FITTING_METHODS
-    for name, step, columns in model.transformers if is_fit else getattr(model, "transformers_", ()):
+    rest = [("remainder", model.remainder, slice(None))] * _is_estimator(model.remainder)
+    for name, step, columns in (
+        [*model.transformers, *rest] if is_fit else getattr(model, "transformers_", ())
+    ):
         if step != "drop":
-            part = columns_of(X, columns(X) if callable(columns) else columns)
-            yield Step(name, step, part, _offered(step, "fit_transform", "fit") if is_fit else method)
+            yield Step(
+                name, step, _chosen(X, columns), _offered(step, "fit_transform", "fit") if is_fit else method
+            )
 
 
 def _candidates(model: Any, X: Any) -> Iterator[Step]:

@@ -138,4 +138,6 @@ def _alone(estimator: Any, X: Any, y: Any, label: str, method: str) -> Record:
         found = _alone(estimator, X, y, label, "fit")
         if found.reason != f"{label}.fit is not accelerated":
             return replace(found, method=method)
+        if any("transform" in catalogue.METHODS[name] for name in catalogue.names_for(estimator)):
+            reason = "only its transform is accelerated, and that can be judged once it is fitted"
     return Record(label, method, registry.STOCK, registry.HOST, 0.0, reason)

@@ -89,12 +89,11 @@ class _Reply:
 
 
 @functools.cache
-def _time_for_life() -> AbstractContextManager[None]:
+def _time_for_life() -> None:
     """A worker keeps the timers, since putting them in for each task would take longer than many tasks do."""
-    from sklearnex_uxl.profiling.session import timing
+    from sklearnex_uxl.profiling import timers
 
-    (block := timing()).__enter__()
-    return block
+    state.add_hooks(timers.handlings)
 
 
 @dataclass(eq=False)

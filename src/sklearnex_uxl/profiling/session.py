@@ -7,29 +7,34 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from sklearnex_uxl.dispatch import spans
-from sklearnex_uxl.dispatch.profile import recording
+from sklearnex_uxl.dispatch.profile import OPEN, reporting_to
 from sklearnex_uxl.patching import state
 from sklearnex_uxl.profiling import lines, timers
 from sklearnex_uxl.profiling.report import Report
 
 
-def timing() -> AbstractContextManager[None]:
-    return state.also_hooked(timers.handlings)
+def begin(report: Report, *, everywhere: bool = False) -> None:
+    """`everywhere`, it also takes the calls of threads that have reports of their own."""
+    OPEN[report] = everywhere
+    lines.start_sampling(report._program)
+    state.add_hooks(timers.handlings)
 
 
 @contextmanager
-def profiling(report: Report, *, everywhere: bool = False) -> Iterator[Report]:
+def profiling(report: Report) -> Iterator[Report]:
     if (around := spans.LOCAL.timeline.span) is not None:
         around.reports += (report,)
-    lines.start_sampling(report._program)
     try:
-        with timing(), recording(report, everywhere=everywhere):
+        begin(report)
+        with reporting_to([report]):
             yield report
     finally:
+        del OPEN[report]
         lines.stop_sampling(report._program)
         if around is not None:
             around.reports = tuple(each for each in around.reports if each is not report)
         report._close()
+        state.remove_hooks(timers.handlings)
 
 
 def profile() -> AbstractContextManager[Report]:

@@ -13,6 +13,8 @@ from typing import Any
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 CHECKS_ARRAY = "utils.validation:check_array"
+# A hook keeps a copy of its function, with stock's code. This has the function for each copy.
+COPIES: dict[Any, FunctionType] = {}
 _DEEPEST = 100  # a proxy may answer `__wrapped__` for ever
 
 
@@ -82,11 +84,9 @@ def stock_function(owner: Any, attribute: str) -> FunctionType | None:
     return None
 
 
-@functools.cache
 def _hidden(module: str, name: str) -> FunctionType | None:
-    """Once it is hooked, a search would find the hook's copy of it."""
     users = gc.get_referrers(vars(sys.modules[module]))
-    return next((function for function in users if origin(function) == f"{module}:{name}"), None)
+    return next((COPIES.get(each, each) for each in users if origin(each) == f"{module}:{name}"), None)
 
 
 @functools.cache

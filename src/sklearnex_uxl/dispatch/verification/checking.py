@@ -71,7 +71,10 @@ def _check(call: Call, again: rerun.Rerun | str, result: Any, seconds: float) ->
         return ledger.Check(*head, 0.0, ledger.UNCHECKED, 0.0, "stock ran out of memory")
     except Exception as error:
         return ledger.Check(*head, 0.0, ledger.DIFFERENT, None, f"stock raised {type(error).__name__}")
-    verdict, gap, where = verdicts.judge(call, again, rerun.outcome(call, call.estimator, result), stock)
+    try:
+        verdict, gap, where = verdicts.judge(call, again, rerun.outcome(call, call.estimator, result), stock)
+    except Exception as error:
+        return ledger.Check(*head, 0.0, ledger.UNCHECKED, 0.0, f"the results cannot be compared ({error!r})")
     return ledger.Check(*head, stock_seconds, verdict, gap if gap < math.inf else None, where)
 
 

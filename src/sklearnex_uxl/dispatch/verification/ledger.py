@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import atexit
+import json
 import math
 import os
 import sys
+import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from sklearnex_uxl.dispatch import profile
@@ -17,6 +21,7 @@ from sklearnex_uxl.dispatch.loading import logger
 VERDICTS = DIFFERENT, UNCHECKED, DOCUMENTED, ROUNDING, EQUAL = (
     *("DIFFERENT", "not checked", "as documented", "within rounding", "equal"),
 )
+_SPOOL = "_SKLEARNEX_UXL_CHECKS"
 _HEADINGS = ("estimator", "method", "backend", "calls", "seconds", "stock's", "result", "by", "in")
 
 
@@ -78,18 +83,42 @@ def as_text() -> str:
     return "\n".join([*lines, f"Distinct accelerated calls, beside stock: {summary}."])
 
 
-def _show(process: int) -> None:
-    if os.getpid() == process:
-        print(as_text(), file=sys.__stderr__)
-        if any(each.verdict == DIFFERENT for each in _totals.values()):
-            sys.stderr = _FailingStream(sys.__stderr__)
+def _add(check: Check) -> None:
+    key = check.estimator, check.method, check.backend, check.verdict
+    if (before := _totals.get(key)) is not None:
+        worst = max(before, check, key=lambda each: math.inf if each.gap is None else each.gap)
+        sums = {
+            name: getattr(before, name) + getattr(check, name)
+            for name in ("seconds", "stock_seconds", "calls")
+        }
+        check = replace(worst, **sums)
+    elif check.verdict == DIFFERENT:
+        logger.warning(
+            "sklearnex-uxl: %s.%s differs from stock in %s", check.estimator, check.method, check.where
+        )
+    _totals[key] = check
+
+
+def _show(process: int, spool: Path) -> None:
+    if os.getpid() != process:
+        return
+    with suppress(FileNotFoundError):
+        for line in spool.read_text().splitlines():
+            _add(Check(*json.loads(line)))
+        spool.unlink()
+    print(as_text(), file=sys.__stderr__)
+    if any(each.verdict == DIFFERENT for each in _totals.values()):
+        sys.stderr = _FailingStream(sys.__stderr__)
 
 
 def show_at_exit() -> None:
+    """From now on, the processes that this one starts write their checks to a file of its own."""
     if os.getpid() not in _owners:
         _totals.clear()
         _owners.add(os.getpid())
-        atexit.register(_show, os.getpid())
+        descriptor, os.environ[_SPOOL] = tempfile.mkstemp(prefix="sklearnex-uxl-checks-")
+        os.close(descriptor)
+        atexit.register(_show, os.getpid(), Path(os.environ[_SPOOL]))
 
 
 def enter(check: Check, reports: Sequence[profile.Recording]) -> None:
@@ -100,17 +129,9 @@ def enter(check: Check, reports: Sequence[profile.Recording]) -> None:
             del report.checks[: -profile.MOST_CALLS]
         if not all(profile.OPEN.get(report, True) for report in reports):
             return
-        show_at_exit()
-        key = check.estimator, check.method, check.backend, check.verdict
-        if (before := _totals.get(key)) is not None:
-            worst = max(before, check, key=lambda each: math.inf if each.gap is None else each.gap)
-            sums = {
-                name: getattr(before, name) + getattr(check, name)
-                for name in ("seconds", "stock_seconds", "calls")
-            }
-            check = replace(worst, **sums)
-        _totals[key] = check
-    if check.verdict == DIFFERENT and before is None:
-        logger.warning(
-            "sklearnex-uxl: %s.%s differs from stock in %s", check.estimator, check.method, check.where
-        )
+        if os.getpid() not in _owners and os.path.exists(spool := os.environ.get(_SPOOL, "")):
+            with open(spool, "a") as file:
+                file.write(json.dumps(astuple(check)) + "\n")
+        else:
+            show_at_exit()
+            _add(check)

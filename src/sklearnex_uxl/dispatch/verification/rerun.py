@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any
 
@@ -63,7 +63,7 @@ def outcome(call: Call, model: Any, result: Any) -> dict[str, Any]:
 
 def floats_of(X: Any) -> Any:
     """The values that are subject to rounding, to be changed in place, or ``None``."""
-    values = X.data if issparse(X) else X
+    values = getattr(X, "data", None) if issparse(X) else X
     return values if type(values) is np.ndarray and values.dtype.kind == "f" and values.size else None
 
 
@@ -80,10 +80,30 @@ def nudged(X: Any, random: np.random.Generator) -> Any:
     return X
 
 
+class _WhileMuted(type):
+    def __subclasscheck__(cls, other: type) -> bool:
+        return profile.is_muted()
+
+
+class _OfTheRerun(Warning, metaclass=_WhileMuted):
+    """A filter on it matches every warning in the thread of a rerun, and none in the others."""
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    filters: Any = warnings.filters
+    filters.insert(0, own := ("ignore", None, _OfTheRerun, None, 0))
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            filters.remove(own)
+
+
 @contextmanager
 def _unnoticed(draws: Any) -> Iterator[None]:
     """`draws` is the state of NumPy's generator that the accelerated call began with, if it drew from it."""
-    with settings.changed(_AS_STOCK), profile.muted(), warnings.catch_warnings(action="ignore"):
+    with settings.changed(_AS_STOCK), profile.muted(), _without_warnings():
         (around := Call(None, None)).suspends_patching = True
         token, now = CURRENT_CALL.set(around), np.random.get_state()
         if draws is not None:
