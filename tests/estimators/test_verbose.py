@@ -32,7 +32,7 @@ MODELS = [
     BayesianRidge(verbose=True),
     *(LassoCV(alphas=[1, 0.1], cv=2, verbose=level) for level in (1, 2)),
     SGDRegressor(verbose=1, eta0=1e-3, tol=0.1),
-    SGDClassifier(verbose=1, penalty="elasticnet", max_iter=9),
+    SGDClassifier(verbose=1, penalty="elasticnet" if RELEASE >= (1, 8) else "l2", max_iter=9),
     SGDClassifier(verbose=1, early_stopping=True, n_iter_no_change=2),
     *(LogisticRegression(solver="saga", verbose=1, **rest) for rest in ({"max_iter": 3}, {"tol": 0.05})),
     *(

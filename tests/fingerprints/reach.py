@@ -22,6 +22,7 @@ PLUMBING = re.compile(
 )
 # What is found here depends on the releases of NumPy and SciPy, so it counts as theirs.
 VARYING = "sklearn.utils.fixes"
+VENDORED_SCIPY = "sklearn.externals._scipy"  # which stands in for an old SciPy's
 # A method uses these, but what they use in turn is not bypassed, because we call them as stock does.
 CALLED_THROUGH = re.compile(
     r"sklearn\.(utils\.parallel|metrics\._scorer):|.*\._set_oob_score_and_attributes$|.*:KMeans$"
@@ -175,7 +176,7 @@ class Reach:
         value = vars(importlib.import_module(module))[name]
         if is_compiled(module):
             self.definitions.update(f"{file}:" for file in compiled_files(module))
-        elif PLUMBING.match(str(_home(value))):
+        elif PLUMBING.match(home := str(_home(value))) and not home.startswith(VENDORED_SCIPY):
             return
         else:
             self._read(module, name)

@@ -117,8 +117,12 @@ class Descent {
   void describe_epoch(double score) const {
     if (!log_) return;
     const double count = std::count(data_.held_out, data_.held_out + data_.X.rows, false);
+    const double squares = s_.counts_penalty
+                               ? state_.norms.first
+                               : total(whole(w_, data_.X.cols), [](auto, auto x) { return x * x; }) *
+                                     state_.scale * state_.scale;
     const long used = data_.X.cols - std::count(w_, w_ + data_.X.cols, 0);
-    log_("Norm: %.2f, NNZs: %ld, Bias: %.6f, T: %.0f, Avg. loss: %f", std::sqrt(state_.norms.first), used,
+    log_("Norm: %.2f, NNZs: %ld, Bias: %.6f, T: %.0f, Avg. loss: %f", std::sqrt(squares), used,
          state_.intercept, state_.t - s_.first_step, state_.loss / count);
     if (s_.counts_penalty) log_(", Objective: %f", state_.objective / count);
     if (s_.counts_penalty && s_.validates) log_(", Validation score: %f", score);
