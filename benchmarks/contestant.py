@@ -20,10 +20,11 @@ def patch(engine: str) -> Any:
     if engine in ("stock", "peer"):
         return contextlib.nullcontext
     import sklearnex_uxl
+    from sklearnex_uxl.dispatch.profile import Recording, recording
 
     sklearnex_uxl.patch_sklearn(verbose=False)
     sklearnex_uxl.set_config(backend="onedal" if engine == "onedal" else "auto")
-    return sklearnex_uxl.profile
+    return lambda: recording(Recording())  # a whole profile's timers would be timed too
 
 
 def serve(name: str, engine: str) -> None:
