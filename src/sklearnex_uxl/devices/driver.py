@@ -13,6 +13,7 @@ from sklearnex_uxl.operations.contract import Array, thread_budget
 
 _STAGED_BYTES = 8 << 20
 _MOST_COPYING_THREADS = 8
+_OUT_OF_MEMORY = ("out of memory", "_ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED")
 
 
 class Driver:
@@ -138,6 +139,11 @@ class Driver:
 
 class GPUDriver(Driver):
     """A device whose library can lock host pages."""
+
+    def is_out_of_memory(self, error: Exception) -> bool:
+        """Only the libraries' own allocators raise a class of their own. CUDA and cuBLAS say it in words."""
+        is_said = isinstance(error, RuntimeError) and any(words in str(error) for words in _OUT_OF_MEMORY)
+        return is_said or super().is_out_of_memory(error)
 
     def _is_staged(self, array: Array) -> bool:
         return self.device.name != "cpu" and array.nbytes >= 2 * _STAGED_BYTES and array.dtype.isnative

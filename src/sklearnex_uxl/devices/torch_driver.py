@@ -43,7 +43,7 @@ class TorchDriver(GPUDriver):
         return torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
 
     def is_out_of_memory(self, error: Exception) -> bool:
-        return isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
+        return isinstance(error, torch.cuda.OutOfMemoryError) or super().is_out_of_memory(error)
 
     def has_matrix_units(self) -> bool:
         sums_in_half = getattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", False)
@@ -74,7 +74,9 @@ class TorchDriver(GPUDriver):
 
     def _copy(self, buffer: Array, there: Array, *, inward: bool) -> None:
         here = torch.from_numpy(buffer)
-        (there if inward else here).copy_(here if inward else there)
+        # The mode is the thread's own, and only in it may a tensor that was made in it be written.
+        with torch.inference_mode(there.is_inference()):
+            (there if inward else here).copy_(here if inward else there)
 
 
 DRIVER = TorchDriver

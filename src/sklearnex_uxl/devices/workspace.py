@@ -146,7 +146,13 @@ class Workspace:
 def current_workspace() -> Workspace:
     router = current_router()
     if (space := router.state.get(__name__)) is None:
-        space = router.state[__name__] = Workspace(discovery.open_driver(router.device, router.input_device))
+        driver = discovery.open_driver(router.device, router.input_device)
+        try:
+            space = router.state[__name__] = Workspace(driver)
+        except Exception as error:  # on a full device even the question of how much is free can fail
+            if not driver.is_out_of_memory(error):
+                raise
+            raise Declined(f"{driver.device.name} ran out of memory") from None
     return space
 
 
