@@ -45,6 +45,10 @@ class TorchDriver(GPUDriver):
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, torch.cuda.OutOfMemoryError) or super().is_out_of_memory(error)
 
+    def has_double(self) -> bool:
+        """The general answer tries an allocation, and so says no on a full device."""
+        return self._is_cuda or super().has_double()
+
     def has_matrix_units(self) -> bool:
         sums_in_half = getattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", False)
         return self._is_cuda and torch.cuda.get_device_capability()[0] >= 7 and not sums_in_half
