@@ -2,7 +2,6 @@
 
 # Auto-loading runs this as Python starts, so it lies outside the subpackages, and imports only built-ins.
 import _thread
-import gc
 import sys
 
 TYPE_CHECKING = False
@@ -38,6 +37,8 @@ def is_importing() -> bool:
 
 def _resume_collecting() -> None:
     """A large import's objects go straight to the oldest generation, unless the program has frozen some."""
+    import gc
+
     if gc.get_count()[0] > _MANY_OBJECTS > gc.get_freeze_count():  # Python 3.12 freezes a few of its own
         gc.freeze()
         gc.unfreeze()
@@ -53,6 +54,8 @@ class _NotifyingLoader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: "ModuleType") -> None:
+        import gc
+
         module.__loader__ = self._spec.loader = self._loader
         _executed.discard(self._spec.name)
         before, _local.importing = _local.importing, True

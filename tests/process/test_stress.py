@@ -246,6 +246,7 @@ class MallocInfo(ctypes.Structure):
 
 
 def holdings():
+    sys._clear_type_cache()  # it keeps up to 4,096 names that `getattr` was given
     gc.collect()
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = MallocInfo
@@ -268,8 +269,9 @@ def test_5000_fits_and_predictions_leak_nothing():
     def rounds_per_second(case, pair):
         checked_run(case, *pair)
         started = time.perf_counter()
-        run(case, *pair)
-        return 1 / (time.perf_counter() - started)
+        for _ in range(9):  # bounded caches fill during the first few
+            run(case, *pair)
+        return 9 / (time.perf_counter() - started)
 
     def state():
         return {**holdings(), "references": sum(sys.getrefcount(X) for X, _ in data)}
