@@ -25,7 +25,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 # Also unpatched, and on scikit-learn 1.7 as on 1.9, skl2onnx 1.20 gets these wrong: onnxruntime 1.32 refuses
 # the radius models' index of -1, and a regression weighted by distance gives other values.
 MISCONVERTED = ("RadiusNeighborsClassifier", "RadiusNeighborsRegressor", "KNeighborsRegressor")
-_CONVERTED = set(supported_converters(from_sklearn=True)) - set(MISCONVERTED)
+# It takes only integer labels for a GaussianProcessClassifier.
+_CONVERTED = set(supported_converters(from_sklearn=True)) - {*MISCONVERTED, "GaussianProcessClassifier"}
 
 
 def converted(model, X):

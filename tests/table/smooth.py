@@ -10,11 +10,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from tests.table.entry import Entry
 
 _FEW_EPOCHS = {"hidden_layer_sizes": (9,), "tol": 1e9, "n_iter_no_change": 1, "random_state": 0}
-
-
-def one_step(objective, theta, bounds):
-    value, gradient = objective(theta)
-    return theta - 1e-4 * gradient.clip(-100, 100), value
+_NARROW = RBF(1.0, (0.99, 1.01))  # so the optimiser stops at a bound after one step
 
 
 class TwoClasses(Entry):
@@ -28,8 +24,6 @@ ENTRIES = [
     Entry(MLPRegressor(**_FEW_EPOCHS)),
     Entry(KernelRidge(kernel="rbf"), ("predict", "score"), most_rows=2_000),
     Entry(Nystroem(n_components=20, random_state=0), ("transform",)),
-    Entry(
-        GaussianProcessRegressor(RBF(), alpha=0.1, optimizer=one_step), ("predict", "score"), most_rows=1_000
-    ),
-    TwoClasses(GaussianProcessClassifier(RBF(), optimizer=one_step, max_iter_predict=3), most_rows=1_000),
+    Entry(GaussianProcessRegressor(_NARROW, alpha=0.1), ("predict", "score"), most_rows=1_000),
+    TwoClasses(GaussianProcessClassifier(_NARROW, max_iter_predict=3), most_rows=1_000),
 ]
