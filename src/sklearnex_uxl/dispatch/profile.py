@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from sklearnex_uxl.dispatch.registry import STOCK
+
 # These two bound a report's memory, at a few megabytes.
 MOST_CALLS = 10_000
 MOST_ROWS = 1_000
 OTHERS = "(others)"
-STOCK = "sklearn"
 
 LOCK = threading.RLock()
 os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)

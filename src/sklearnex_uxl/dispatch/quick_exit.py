@@ -17,7 +17,7 @@ from sklearnex_uxl.dispatch.loading import INFO, logger
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.operations.contract import CURRENT_CALL
 
-_ASKED = 20
+_ASKED = 20  # a profile trusts a reason that it has heard this often
 
 
 @functools.lru_cache(4096)
@@ -76,7 +76,7 @@ def too_small(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]
 def is_too_small_again(override: Override, estimator: Any, X: Any, kwargs: dict[str, Any]) -> bool:
     """For a profile, which would otherwise slow a loop of such calls by asking for the reason each time."""
     name = type(estimator).__name__ if override.is_method else override.name
-    row = name, override.method, profile.STOCK, registry.HOST, TOO_SMALL
+    row = name, override.method, registry.STOCK, registry.HOST, TOO_SMALL
     counts = (report._sums.get(row, (0,))[0] for report in list(profile.OPEN))
     return (
         min(counts, default=0) >= _ASKED

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
-from sklearnex_uxl.dispatch.profile import STOCK, Row
+from sklearnex_uxl.dispatch.profile import Row
+from sklearnex_uxl.dispatch.registry import STOCK
 from sklearnex_uxl.dispatch.spans import VERIFY, Node
 from sklearnex_uxl.profiling import advice
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from sklearnex_uxl.dispatch import settings
-from sklearnex_uxl.dispatch.profile import STOCK, Row
+from sklearnex_uxl.dispatch.profile import Row
+from sklearnex_uxl.dispatch.registry import STOCK
 from sklearnex_uxl.dispatch.spans import Span
 from sklearnex_uxl.patching import catalogue, state
 

@@ -45,9 +45,9 @@ class Report(Recording):
         place = self._program.place(sys._getframe())
         with LOCK:
             if place not in self._by_line:
-                self._by_line.setdefault(
-                    place := place if len(self._by_line) < MOST_ROWS else lines.NOWHERE, Node()
-                )
+                if len(self._by_line) >= MOST_ROWS:
+                    place = lines.NOWHERE
+                self._by_line.setdefault(place, Node())
             self._by_line[place].add(row, node)
 
     def _freeze(self) -> None:

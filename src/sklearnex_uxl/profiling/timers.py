@@ -11,7 +11,8 @@ from types import FunctionType
 from typing import Any
 
 from sklearnex_uxl.dispatch import profile
-from sklearnex_uxl.dispatch.profile import STOCK, Row
+from sklearnex_uxl.dispatch.profile import Row
+from sklearnex_uxl.dispatch.registry import STOCK
 from sklearnex_uxl.dispatch.spans import LOCAL, Span, Timeline
 from sklearnex_uxl.operations.contract import CURRENT_CALL
 from sklearnex_uxl.patching import originals

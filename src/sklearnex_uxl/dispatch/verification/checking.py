@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from sklearnex_uxl.dispatch import profile, spans
+from sklearnex_uxl.dispatch import profile, registry, spans
 from sklearnex_uxl.dispatch.call import Call
 from sklearnex_uxl.dispatch.verification import ledger, rerun, verdicts
 from sklearnex_uxl.stock.frames import uncounted
@@ -90,7 +90,7 @@ def checked(call: Call, run: Callable[[], Any]) -> Any:
         _last_fit.clear()
     if call.override.mutates:
         _last_fit[id(call.estimator)] = next(_fits)
-    if again is None or call.backend == profile.STOCK:
+    if again is None or call.backend == registry.STOCK:
         return result
     with spans.aside(spans.VERIFYING):
         if isinstance(again, rerun.Rerun) and _have_moved(before, _draws()):

@@ -14,13 +14,13 @@ from scipy.sparse import issparse
 
 from sklearnex_uxl.data.host_input import HOST_INPUT
 from sklearnex_uxl.data.spec import frame_library
-from sklearnex_uxl.dispatch import profile, settings
+from sklearnex_uxl.dispatch import profile, registry, settings
 from sklearnex_uxl.dispatch.call import Call
 from sklearnex_uxl.dispatch.verification.gaps import fitted_state
 from sklearnex_uxl.operations.contract import CURRENT_CALL
 
 RESULT = "the result"
-_AS_STOCK = settings.Settings(backend=profile.STOCK)._asdict()
+_AS_STOCK = settings.Settings(backend=registry.STOCK)._asdict()
 _LIBRARIES = ("sklearn", "numpy", "scipy", "builtins")
 
 
