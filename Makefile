@@ -7,7 +7,7 @@ WIDTHS ?= $(if $(call has,avx512vl),avx512,$(if $(call has,avx2),avx2,baseline))
 BUILD = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install -q --no-build-isolation \
 	-Cbuild-dir=build/$(notdir $(PYTHON)) -Ccmake.define.SKLEARNEX_UXL_WIDTHS="$(WIDTHS)"
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
-CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
+CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp') $(shell find src tests -name '*.cu' -o -name '*.cuh' -o -name '*.hpp')
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
 PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
 

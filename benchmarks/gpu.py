@@ -1,4 +1,7 @@
-"""Time a GPU beside stock and our host kernels: NumPy arrays in and out, so every transfer counts."""
+"""Time a GPU beside stock and our host kernels: NumPy arrays in and out, so every transfer counts.
+
+It runs the heavy work and the core steps. Each engine has one process, so only the first call starts the GPU.
+"""
 
 from __future__ import annotations
 
@@ -9,77 +12,84 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from statistics import geometric_mean
 from typing import Any
 
-import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import pairwise_distances
-from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import NearestNeighbors
-from sklearn.svm import SVC
-
+from benchmarks.contestant import patch
+from benchmarks.gpu_workloads import HEAVY, Heavy
 from benchmarks.machine import restart_without_handicaps
-from sklearnex_uxl import patch_sklearn, profile, set_config
+from benchmarks.results import CORE
+from benchmarks.workload import Workload, workloads
+from sklearnex_uxl import set_config
 
-_ENOUGH_SECONDS = 1.5
+_ON_HOST = ("stock", "host")
+_ENOUGH_SECONDS, _MOST_RUNS = 1.0, 15
 
 
-def _work(rows: int, columns: int) -> dict[str, Callable[[], Any]]:
-    """Each returns a figure that shows whether the answer is the same."""
-    random = np.random.default_rng(0)
-    X = random.standard_normal((rows, columns), np.float32)
-    X += random.standard_normal((100, columns), np.float32)[random.integers(100, size=rows)]
-    y = X[:, ::2].sum(axis=1) + random.standard_normal(rows, np.float32)
-    queries, clusters, tenth = X[: rows // 100] + np.float32(0.5), max(8, rows // 1000), X[: rows // 10]
-    machine = SVC().fit(X[:2_000], y[:2_000] > 0)
-    mixture = GaussianMixture(8, init_params="random_from_data", max_iter=5, tol=0, random_state=0)
-    return {
-        "Exact neighbours": lambda: NearestNeighbors(n_neighbors=10).fit(X).kneighbors(queries)[0].mean(),
-        "Lloyd steps": lambda: KMeans(clusters, init=X[:clusters], max_iter=10, tol=0).fit(X).inertia_,
-        "k-means++ seeding": lambda: KMeans(clusters, max_iter=1, random_state=0).fit(X).inertia_,
-        "LinearRegression": lambda: LinearRegression().fit(X, y).coef_.sum(),
-        "PCA": lambda: PCA(10).fit(X).explained_variance_.sum(),
-        "LogisticRegression": lambda: LogisticRegression().fit(X, y > 0).coef_.sum(),
-        "GaussianMixture": lambda: mixture.fit(tenth).lower_bound_,
-        "SVC prediction": lambda: machine.decision_function(X[: rows // 50]).std(),
-        "Pairwise distances": lambda: pairwise_distances(tenth, X[:2_000])[::50].mean(),
-    }
+def _chosen(words: list[str] | None) -> dict[str, Heavy]:
+    names = {step.partition(".")[0] for step in CORE}
+    every = HEAVY | {name: Heavy(make) for name, make in workloads().items() if name in names}
+    return {name: each for name, each in every.items() if any(word in name for word in words or [""])}
+
+
+def _timed(workload: Workload, recording: Callable[[], Any], least_runs: int) -> Iterator[tuple[str, Any]]:
+    """For each step: its best time, the backends that took it, and the workload's quality."""
+    times: dict[str, list[float]] = {step: [] for step in workload.steps}
+    backends, result = {}, None
+    for run in range(_MOST_RUNS):
+        if run >= least_runs and sum(map(sum, times.values())) > _ENOUGH_SECONDS:
+            break
+        for step, action in workload.steps.items():
+            with recording() as report:
+                started, result = time.perf_counter(), action()
+                times[step].append(time.perf_counter() - started)
+            backends[step] = sorted({call.backend for call in report.calls if call.device != "cpu"}) if report else []
+    quality = float(workload.quality(result))
+    return ((step, (min(times[step]), backends[step], quality)) for step in times)
 
 
 def _measure(engine: str, options: argparse.Namespace) -> dict[str, Any]:
     warnings.simplefilter("ignore")
-    if engine != "stock":
-        patch_sklearn(verbose=False)
-    if engine not in ("stock", "host"):
+    recording, found = patch("stock" if engine == "stock" else "ours"), {}
+    if engine not in _ON_HOST:
         importlib.import_module(engine)  # the library that is already imported drives the GPU
         set_config(target_offload="cuda:0", policy=options.policy)
-    found = {}
-    for name, action in _work(options.rows, options.columns).items():
-        if any(word in name for word in options.k or [""]):
-            times: list[float] = []
-            # A GPU's first call loads and compiles its kernels.
-            while len(times) < (1 if engine in ("stock", "host") else 3) or (
-                sum(times) < _ENOUGH_SECONDS and len(times) < 5
-            ):
-                with profile() as report:
-                    started = time.perf_counter()
-                    figure = float(action())
-                    times.append(time.perf_counter() - started)
-            found[name] = min(times), figure, report.calls[-1].device if report.calls else "cpu"
-            print(engine, name, *found[name], file=sys.stderr, flush=True)
+    for name, heavy in _chosen(options.k).items():
+        if heavy.stock or engine != "stock":
+            for step, timing in _timed(heavy.make(), recording, 1 if engine == "stock" else 2):
+                if name in HEAVY or f"{name}.{step}" in CORE:
+                    found[f"{name}.{step}"] = timing
+                    print(engine, name, step, *timing, file=sys.stderr, flush=True)
     return found
+
+
+def _misses(step: str, results: dict[str, dict[str, Any]]) -> Iterator[str]:
+    heavy = HEAVY.get(step.partition(".")[0], Heavy(Workload))  # type: ignore[arg-type]
+    for engine in results.keys() - _ON_HOST:
+        for rival, target in zip(_ON_HOST, (heavy.times_stock, heavy.times_host), strict=True):
+            if step in results.get(rival, {}) and (gain := results[rival][step][0] / results[engine][step][0]) < target:
+                yield f"{step} is {gain:.2f} times {rival} through {engine}, and should be {target}"
+
+
+def _print(results: dict[str, dict[str, Any]]) -> None:
+    print(f"| Step | {' | '.join(results)} | On the GPU | Quality |\n|---|{'---:|' * len(results)}---|---|")
+    for step, (_, backends, _) in [*results.values()][-1].items():
+        seconds = (f"{found[step][0]:.3g}" if step in found else "" for found in results.values())
+        qualities = dict.fromkeys(f"{found[step][2]:.5g}" for found in results.values() if step in found)
+        print(f"| {step} | {' | '.join(seconds)} | {', '.join(backends)} | {', '.join(qualities)} |")
+    first, *others = results
+    for engine in others if (core := CORE & results[first].keys()) else ():
+        mean = geometric_mean(results[first][step][0] / results[engine][step][0] for step in core)
+        print(f"\nOver {len(core)} core steps, {engine} is {mean:.2f} times {first}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
     parser.add_argument("--engines", nargs="+", default=["stock", "host", "cupy", "torch"])
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--columns", type=int, default=128)
     parser.add_argument("--policy", default="auto", help='"always" shows the GPU below its thresholds')
-    parser.add_argument("-k", action="append", help="only work whose name holds this")
+    parser.add_argument("--check", action="store_true", help="fail if a step misses its target")
+    parser.add_argument("-k", action="append", help="only workloads whose name holds this")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
     restart_without_handicaps()
@@ -88,15 +98,10 @@ def main() -> None:
         return
     command = [sys.executable, "-m", "benchmarks.gpu", *sys.argv[1:], "--child"]
     results = {engine: json.loads(subprocess.check_output([*command, engine])) for engine in options.engines}
-    print(f"| Work | {' | '.join(results)} | Results |\n|---|{'---:|' * len(results)}---|")
-    for name, (first, *_) in results[options.engines[0]].items():
-        cells = []
-        for engine, found in results.items():
-            seconds, _, device = found[name]
-            stayed = device == "cpu" and engine not in ("stock", "host")
-            cells.append(f"{seconds:.3f} s, {first / seconds:.1f}x{' on the host' * stayed}")
-        figures = ", ".join(f"{found[name][1]:.6g}" for found in results.values())
-        print(f"| {name} | {' | '.join(cells)} | {figures} |")
+    _print(results)
+    if misses := [miss for step in [*results.values()][-1] for miss in _misses(step, results)]:
+        print("", *misses, sep="\n")
+    sys.exit(options.check and bool(misses))
 
 
 if __name__ == "__main__":

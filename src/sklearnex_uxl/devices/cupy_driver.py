@@ -79,10 +79,14 @@ class CuPyDriver(GPUDriver):
         _TWO_SMALLEST(((rows + 7) // 8,), (256,), (scores, np.int64(rows), np.int32(columns), *found))
         return found
 
-    def sums_by_label(self, values: Array, labels: Array, count: int) -> Array:
-        sums = cupy.zeros((count, values.shape[1]), values.dtype)
-        cupy.add.at(sums, labels, values)
-        return sums
+    def address(self, array: Array) -> int:
+        return array.data.ptr
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return tuple(stride // array.itemsize for stride in array.strides)
+
+    def stream(self) -> int:
+        return cupy.cuda.get_current_stream().ptr
 
     def synchronise(self) -> None:
         cupy.cuda.get_current_stream().synchronize()

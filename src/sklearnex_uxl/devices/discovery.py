@@ -12,6 +12,7 @@ from sklearnex_uxl.devices import sycl
 from sklearnex_uxl.devices.device import Device
 from sklearnex_uxl.devices.driver import Driver
 from sklearnex_uxl.devices.sycl import is_sycl
+from sklearnex_uxl.operations.contract import Declined
 
 # Each has a module here named after it. One that the program has imported already comes first.
 _LIBRARIES = ("torch", "cupy")
@@ -83,6 +84,6 @@ def open_driver(name: str, device: Device | None) -> Driver:
         return (_kind(library) if library in _LIBRARIES else Driver)(device)
     if name == "cpu":
         return Driver(Device(importlib.import_module("array_api_compat.numpy"), "cpu", name))
-    found = _library()
-    assert not isinstance(found, str), "the name was checked when it was set"
+    if isinstance(found := _library(), str):  # in a worker that was forked from a process that uses CUDA
+        raise Declined(found)
     return found[0].numbered(int(name.partition(":")[2]))

@@ -71,11 +71,6 @@ class Driver:
         others = xp.where(places[:, None] == columns, self.put(np.inf, scores.dtype), scores)
         return places, xp.min(scores, axis=1), xp.min(others, axis=1)
 
-    def sums_by_label(self, values: Array, labels: Array, count: int) -> Array:
-        """For each label below `count`, the sum of the rows of `values` that have it."""
-        members = self.xp.arange(count, device=self.device.handle)[:, None] == labels
-        return self.xp.astype(members, values.dtype) @ values
-
     def put(self, array: Array, dtype: Any = None) -> Array:
         """A host array or number on the device, converted there to `dtype` of this namespace."""
         array = np.asarray(array)
@@ -144,6 +139,18 @@ class GPUDriver(Driver):
         """Only the libraries' own allocators raise a class of their own. CUDA and cuBLAS say it in words."""
         is_said = isinstance(error, RuntimeError) and any(words in str(error) for words in _OUT_OF_MEMORY)
         return is_said or super().is_out_of_memory(error)
+
+    def address(self, array: Array) -> int:
+        """That of its first value, in the device's memory."""
+        raise NotImplementedError
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        """In values."""
+        raise NotImplementedError
+
+    def stream(self) -> int:
+        """The handle of this thread's current stream."""
+        raise NotImplementedError
 
     def _is_staged(self, array: Array) -> bool:
         return self.device.name != "cpu" and array.nbytes >= 2 * _STAGED_BYTES and array.dtype.isnative

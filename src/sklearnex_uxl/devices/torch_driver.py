@@ -63,8 +63,14 @@ class TorchDriver(GPUDriver):
         least, places = scores.min(dim=1)
         return places, least, scores.scatter_(1, places[:, None], torch.inf).amin(dim=1)
 
-    def sums_by_label(self, values: Array, labels: Array, count: int) -> Array:
-        return values.new_zeros((count, values.shape[1])).index_add_(0, labels, values)
+    def address(self, array: Array) -> int:
+        return array.data_ptr()
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return array.stride()
+
+    def stream(self) -> int:
+        return torch.cuda.current_stream().cuda_stream
 
     def _is_staged(self, array: Array) -> bool:
         return self._is_cuda and super()._is_staged(array)

@@ -22,6 +22,7 @@ _KEPT_UPLOADS = 4
 _ATTEMPTS = 5
 # A product over many rows is cut into batches of this many, to give every part of the device some.
 _ROWS_PER_BATCH = 2048
+_ROWS_PER_SCAN = 1024
 
 
 class Workspace:
@@ -126,6 +127,16 @@ class Workspace:
         total = xp.sum(left.mT @ right, axis=0, dtype=self.wide)
         return total if end == A.shape[0] else total + xp.astype(A[end:, :].T @ B[end:, :], self.wide)
 
+    def running_sums(self, values: Array) -> Array:
+        """In the dtype of sums. On a GPU a library's scan of one long row adds in another order on each run."""
+        xp, count = self.xp, values.shape[0]
+        rows = count // _ROWS_PER_SCAN + 2
+        padding = xp.zeros(rows * _ROWS_PER_SCAN - count, dtype=values.dtype, device=self.device.handle)
+        table = xp.reshape(xp.concat([values, padding]), (rows, _ROWS_PER_SCAN))
+        within = xp.cumulative_sum(table, axis=1, dtype=self.wide)
+        before = xp.cumulative_sum(xp.stack([within[:, -1]] * 2), axis=1)[0, :] - within[:, -1]
+        return xp.reshape(within + before[:, None], (-1,))[:count]
+
     def down_columns(self, extreme: Callable[..., Array], A: Array) -> Array:
         """``extreme(A, axis=0)``, in two stages, since a library gives each result few threads."""
         xp, end = self.xp, A.shape[0] // _ROWS_PER_BATCH * _ROWS_PER_BATCH
@@ -156,13 +167,13 @@ def current_workspace() -> Workspace:
     return space
 
 
-def on_device(kernel: Callable[Concatenate[Workspace, P], R]) -> Callable[P, R]:
-    """Run a kernel in the call's workspace, and again in smaller blocks if the memory runs out."""
+def on_device(kernel: Callable[Concatenate[Workspace, P], R], *, may_repeat: bool = True) -> Callable[P, R]:
+    """Run a kernel in the call's workspace. If the memory runs out, it `may_repeat`, in smaller blocks."""
 
     @functools.wraps(kernel)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
         space = current_workspace()
-        for _ in range(_ATTEMPTS):
+        for _ in range(_ATTEMPTS if may_repeat else 1):
             try:
                 with space.driver.selected(), np.errstate(all="ignore"):
                     return kernel(space, *args, **kwargs)

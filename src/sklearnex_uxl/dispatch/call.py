@@ -16,6 +16,7 @@ from sklearnex_uxl.data.chunks import ChunkedArray
 from sklearnex_uxl.data.device_input import INPUT_DEVICE
 from sklearnex_uxl.data.host_input import HOST_INPUT, HostInput
 from sklearnex_uxl.data.spec import task
+from sklearnex_uxl.devices.names import is_cuda
 from sklearnex_uxl.devices.sycl import is_sycl
 from sklearnex_uxl.dispatch import profile, registry, routing, settings, threads
 from sklearnex_uxl.dispatch.override import Override
@@ -50,6 +51,7 @@ class Call:
     fallback_reason: str | None = None  # why it left the SYCL device that target_offload names
     is_superseded = False  # another attempt, or an error, takes the place of its record
 
+    has_left_gpu = False  # its `run_on_gpu` has declined
     is_nested = False  # another estimator's intercepted call made this one
     is_explaining = False
     suspends_patching = False  # the estimators that it calls run as stock, and unrecorded
@@ -83,6 +85,11 @@ class Call:
             spreads = has_jobs and spreads_jobs(self.override.name)
             self._threads = self.n_jobs, threads.budget(self.n_jobs, spreads_jobs=spreads)
         return self._threads[1]
+
+    def runs_on_gpu(self) -> bool:
+        """Whether its override has a run of its own for where the route leads."""
+        first = self.route.first
+        return self.override.run_on_gpu is not None and first is not None and is_cuda(first.device)
 
     def backend_takes_device_arrays(self) -> bool:
         return self.settings.backend != "auto" and registry.takes_device_arrays(self.settings.backend)

@@ -80,6 +80,9 @@ class Override:
         infinity. It serves the quick exit, and raises nothing.
     run_in_chunks
         Takes the place of `run` on a Dask collection, for a fit that needs another algorithm there.
+    run_on_gpu
+        Takes the place of `run` on a CUDA device, for a fit whose steps must not return to the host in
+        between. If it declines, the call starts again on the host.
     base
         A base class of the subject with the same method. Other packages' classes on it are covered too.
     auxiliary
@@ -103,6 +106,7 @@ class Override:
     data: int = 0
     required: Callable[[Any, Any], bool] | None = None
     run_in_chunks: Callable[..., Any] | None = None
+    run_on_gpu: Callable[..., Any] | None = None
     characters: Callable[[Any, Any], float] | None = None
     base: type | None = None
     auxiliary: bool = False

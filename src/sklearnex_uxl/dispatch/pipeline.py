@@ -126,7 +126,7 @@ def decide(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict[s
         return data.method(call, None, run)  # each chunk gets a call of its own
     if reason := patching.release_change(override.name):
         raise Declined(reason)
-    device = call.target or getattr(call.input_device, "name", HOST)
+    device = HOST if call.has_left_gpu else call.target or getattr(call.input_device, "name", HOST)
     # With no way back to the host, or none for stock to read, there is nothing to be slower than.
     is_bound = data.is_stand_in and device != HOST and (is_sycl(device) or not chosen.allow_fallback_to_host)
     call.must_gain = chosen.policy == "auto" and not is_bound and not data.is_chunked
@@ -138,29 +138,45 @@ def decide(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict[s
         raise BadInput(f"the arguments or attributes are not valid ({error})") from None
     if reason := patching.unknown_code(override, call.estimator, in_chunks=data.is_chunked):
         raise Declined(reason)
-    if data.is_stand_in and run is call.original:
-        _require_stocks_own(call)
     if first := call.route.first:
         call.device, call.fallback_reason = first.device, first.fallback_reason
+    if call.runs_on_gpu():
+        run = override.run_on_gpu or run
+    if data.is_stand_in and run is call.original:
+        _require_stocks_own(call)
     return data.method(call, call.route.task, run)
 
 
 def _transaction(call: Call) -> Transaction:
     override, model, data = call.override, call.estimator, call.data
     # Around stock's own method on the host, a refusal undoes nothing: stock's step takes over.
-    may_refuse = override.mutates and (data.is_stand_in or override.run is not None)
+    is_own = override.run is not None or call.runs_on_gpu()
+    may_refuse = override.mutates and (data.is_stand_in or is_own)
     continues = may_refuse and (override.method == "partial_fit" or bool(getattr(model, "warm_start", False)))
     transaction = Transaction(
         model if may_refuse else None, continues=continues, on_any_error=data.is_chunked
     )
-    if may_refuse and override.run is None and not isinstance(seed := getattr(model, "random_state", 0), int):
+    if may_refuse and not is_own and not isinstance(seed := getattr(model, "random_state", 0), int):
         transaction.watch(check_random_state(seed))
     return transaction
 
 
 @uncounted
 def _attempt(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    run, data = decide(call, patching, args, kwargs), call.data
+    run = decide(call, patching, args, kwargs)
+    may_leave = call.runs_on_gpu() and not call.data.is_stand_in
+    try:
+        return _run(call, run, args, kwargs)
+    except Declined as refusal:
+        if isinstance(refusal, BadInput) or not may_leave:
+            raise
+    call.has_left_gpu, call.backend = True, STOCK
+    return _attempt(call, patching, args, kwargs)
+
+
+@uncounted
+def _run(call: Call, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    data = call.data
     call.transaction = _transaction(call)
     with call.transaction, call.running():
         if data.is_stand_in and run is call.original:  # a stand-in cannot go to another process

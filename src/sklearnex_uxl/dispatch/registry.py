@@ -6,6 +6,7 @@ import functools
 import logging
 from typing import TYPE_CHECKING
 
+from sklearnex_uxl.devices.names import FoundName
 from sklearnex_uxl.devices.sycl import QueueName
 from sklearnex_uxl.dispatch import loading
 from sklearnex_uxl.operations.contract import DECLARATIONS, Backend, Declined, Kernel, Task
@@ -104,7 +105,7 @@ def takes_device_arrays(name: str) -> bool:
 
 def find(request: object) -> str:
     """The name of the device that a value of ``target_offload`` means. Raises `LookupError`."""
-    if isinstance(request, QueueName):
+    if isinstance(request, QueueName | FoundName):
         return request
     # A remembered queue would never be freed.
     return _find(request) if isinstance(request, str) else _find.__wrapped__(request)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from sklearnex_uxl.devices.names import FoundName, is_cuda
 from sklearnex_uxl.dispatch import registry, settings
 from sklearnex_uxl.operations.contract import CURRENT_CALL
 
@@ -29,6 +30,9 @@ class WorkerContext(NamedTuple):
     @classmethod
     def for_joblib(cls, patch: Patch, threads: int | None, concurrency: Any = None) -> WorkerContext:
         chosen = settings.current()._asdict() if concurrency is None else _portable_settings()
+        if concurrency is None and (target := chosen["target_offload"]) != "auto":
+            # Looking for the GPU would take each worker seconds, even one that has no work for it.
+            chosen["target_offload"] = FoundName(name) if is_cuda(name := registry.find(target)) else target
         in_call = CURRENT_CALL.get() is not None
         chosen["strict"] &= not in_call  # it has passed that call, and the tasks are parts of it
         chosen["allow_sklearn_after_onedal"] |= in_call

@@ -10,6 +10,9 @@ from sklearnex_uxl.operations.neighbours import Nearest, Tree
 
 Shape: TypeAlias = Literal["gaussian", "exponential", "tophat", "epanechnikov", "linear", "cosine"]
 
+# What spares a backend from meeting every pair, or a function that makes it, for a backend that needs it.
+Guide: TypeAlias = Tree | Nearest | Callable[[], Tree | Nearest]
+
 
 class Sphere(NamedTuple):
     """Says that the rows are points of the unit sphere, and that distances are the arcs between `angles`."""
@@ -69,7 +72,7 @@ def neighbour_lists(X: Array, k: int) -> Nearest:
 
 @operation
 def spanning_tree(
-    X: Array, guide: Tree | Nearest | None, core: Array, alpha: float, p: float, sphere: Sphere | None
+    X: Array, guide: Guide | None, core: Array, alpha: float, p: float, sphere: Sphere | None
 ) -> Edges:
     """The minimum spanning tree, where a pair costs the largest of its `core` values and distance / alpha.
 

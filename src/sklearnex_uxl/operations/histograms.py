@@ -8,8 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from sklearnex_uxl.operations.contract import Array, operation, operation_on_any_dtype
 
+MOST_BINS = 256
 # The log loss is the binary one with one output, and the multinomial one with more.
 LOSSES = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "log_loss")
 
@@ -17,6 +20,9 @@ LOSSES = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "lo
 # the features that the node and its descendants may use, and those to search in it, in the order that settles
 # ties. It is called for each node that is searched, and for a left child before its sibling.
 Choose = Callable[[int, int, int], tuple[list[int], list[int]]]
+
+# Takes the sums of the gradients, and of the hessians, in each bin of the first feature, and gives the root's.
+RootSums = Callable[[Array], tuple[float, float]]
 
 
 class Loss(NamedTuple):
@@ -65,9 +71,52 @@ class Grower(Protocol):
         """Add a value for each of those leaves to its rows."""
 
 
+class Objective(NamedTuple):
+    """What a fit minimises. The rows after `training_rows` are for validation."""
+
+    loss: Loss  # one with a hessian
+    y: Array
+    weights: Array | None
+    training_rows: int
+    baseline: Array  # the first prediction for each output
+    # Takes the numbers of some rows and their predictions, and gives stock's own gradients and hessians.
+    derive: Callable[[Array, Array], tuple[Array, Array]]
+
+
+class Booster(Protocol):
+    """Holds the predictions of all the rows. Its trees are those of a `Grower`."""
+
+    def add_trees(self, root_sums: RootSums, shrinkage: float) -> list[Tree]:
+        """One for each output, with the values of its leaves shrunk."""
+
+    def losses(self) -> Array:
+        """The weighted sums over the training rows and over the validation rows."""
+
+
+def threshold_table(thresholds: list[Array]) -> Array:
+    """A row for each feature, filled up with infinity."""
+    table = np.full((len(thresholds), MOST_BINS), np.inf)
+    for row, own in zip(table, thresholds, strict=True):
+        row[: len(own)] = own
+    return table
+
+
 @operation
-def to_bins(X: Array, thresholds: list[Array], missing_bin: int, out: Array) -> None:
-    """Count the rising thresholds that lie below each value of float64 X. NaN gets `missing_bin`."""
+def to_bins(X: Array, thresholds: list[Array], missing_bin: int, out: Array | None) -> Array:
+    """Count the rising thresholds that lie below each value of X. NaN gets `missing_bin`.
+
+    Without `out`, the bins may stay on a device. Traits: ``needs_host``, which gives a reason or ``None``.
+    """
+
+
+@operation_on_any_dtype
+def booster(
+    binned: Array, order: Array | None, features: Features, rules: Rules, objective: Objective
+) -> Booster:
+    """Prepare whole iterations, for a backend to which a `Grower`'s arrays would be far away.
+
+    The objective's rows are those of `binned` in this `order`.
+    """
 
 
 @operation_on_any_dtype

@@ -154,7 +154,7 @@ def tree_sums(
 
 @operation
 def boosted_sums(X: Array, nodes: list[Array], sets: list[Array], known: Array | None, start: Array) -> Array:
-    """As `tree_sums`, for float64 X with any values, and trees of `BOOSTED_NODE`.
+    """As `tree_sums`, for X with any values, float64 on the host, and trees of `BOOSTED_NODE`.
 
     A set of categories is a row of eight 32-bit words. `sets` has those of each tree, and `known` one
     for each column of X. Without categories they are empty and ``None``.

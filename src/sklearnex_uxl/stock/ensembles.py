@@ -120,7 +120,7 @@ def update_leaves(
 def initial_predictions(model: Any, X: Any) -> Any:
     """What boosting starts from. The default start is a constant, so one row is enough to find it."""
     if model.init is None and getattr(model.init_, "strategy", None) in ("mean", "quantile", "prior"):
-        one = _gb._init_raw_predictions(X[:1], model.init_, model._loss, is_classifier(model))
+        one = _gb._init_raw_predictions(X[np.arange(1)], model.init_, model._loss, is_classifier(model))
         return np.repeat(one, X.shape[0], axis=0)
     return model._raw_predict_init(check_array(X, "csr", dtype=np.float32, order="C"))
 

@@ -20,6 +20,7 @@ __all__ = ["ALMOST_INF", "PREDICTOR_RECORD_DTYPE", "TreeGrower", "TreePredictor"
 
 _PACKAGE = "sklearn.ensemble._hist_gradient_boosting"
 PREDICT = f"{_PACKAGE}.gradient_boosting:BaseHistGradientBoosting._predict_iterations"
+PREPROCESS = f"{_PACKAGE}.gradient_boosting:BaseHistGradientBoosting._preprocess_X"
 PREDICT_BINNED = f"{_PACKAGE}.predictor:TreePredictor.predict_binned"
 FIT_BINS = f"{_PACKAGE}.binning:_BinMapper.fit"
 THRESHOLDS = f"{_PACKAGE}.binning:_find_binning_thresholds"
@@ -36,6 +37,7 @@ GRADIENT_AND_HESSIAN = "sklearn._loss.loss:BaseLoss.gradient_hessian"
 INVERTS_THE_CDF = RELEASE >= (1, 9)
 # Weighted values are sorted a second time, which moves equal ones, and so rounds the weights' sum anew.
 SORTS_WEIGHTS_TWICE = RELEASE < (1, 10)
+SUMS_ROOT_BY_BINS = RELEASE >= (1, 7)
 SUMS_IN_TWO = ADDS_MISSING_FIRST = RELEASE >= (1, 10)
 
 _LOSSES = {
@@ -82,7 +84,7 @@ def on_this_thread(mapper: Any) -> Iterator[None]:
 def root_sums(gradients: Any, hessians: Any, first_feature: Any, threads: int) -> tuple[float, float]:
     """The sums over all rows, given those in the first feature's bins. One hessian stands for all."""
     rows = len(gradients)
-    if RELEASE >= (1, 7):
+    if SUMS_ROOT_BY_BINS:
         gradient, hessian = first_feature.sum(axis=1).tolist()
         return gradient, float(hessians[0]) * rows if len(hessians) == 1 else hessian
 
@@ -106,6 +108,14 @@ def drawn_features(source: np.random.Generator, allowed: Any, share: float) -> A
         return np.sort(source.choice(allowed, count, replace=False))
     source.shuffle(is_drawn := np.arange(len(allowed)) < count)
     return allowed[is_drawn]
+
+
+def predictor(nodes: Any, binned_sets: Any, sets: Any) -> Any:
+    return TreePredictor(nodes.view(PREDICTOR_RECORD_DTYPE), binned_sets, sets)
+
+
+def encodes_categories(model: Any) -> bool:
+    return model._preprocessor is not None
 
 
 def predictors(model: Any) -> list[list[Any]] | None:

@@ -88,9 +88,12 @@ class ScreenedLloydRun:
         if self._weights is not None:
             values = values * xp.take(space.part(self._weights, rows.span, xp.float64), moved)[:, None]
         values = xp.concat([values, xp.astype(values[:, -1:] > 0, xp.float64)], axis=1)
-        change = space.driver.sums_by_label(values, xp.take(labels, moved), count)
-        if self._state is not None:
-            change = change - space.driver.sums_by_label(values, xp.take(before, moved), count)
+        clusters, change = xp.arange(count, device=space.device.handle), 0.0
+        # A product adds in the same order on every run, which atomic additions do not.
+        for some in space.blocks(moved.shape[0], 24 * count):
+            joins, leaves = (xp.take(each, moved[some])[:, None] == clusters for each in (labels, before))
+            signs = xp.astype(xp.astype(joins, xp.int8) - xp.astype(leaves, xp.int8), xp.float64)
+            change = change + space.over_rows(signs, values[some, :])
         return change, moved.shape[0]
 
     def _step(self, space: Workspace, centres: Array) -> ClusterSums:
@@ -175,7 +178,7 @@ def seed_centres(space: Workspace, X: Array, weights: Array | None, first: int, 
     chosen = [space.driver.put([first], xp.int64)]
     closest = xp.maximum((xp.take(sources, chosen[0], axis=0) @ table)[0, :], zero)
     for step in range(len(draws)):
-        running = xp.cumulative_sum(closest if factors is None else closest * factors, dtype=space.wide)
+        running = space.running_sums(closest if factors is None else closest * factors)
         candidates = xp.searchsorted(running[:-1], uniforms[step, :] * running[-1])
         squares = xp.minimum(xp.take(sources, candidates, axis=0) @ table, closest)
         best = xp.argmin(xp.sum(squares, axis=1) if factors is None else squares @ factors, keepdims=True)

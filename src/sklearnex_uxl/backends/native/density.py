@@ -19,7 +19,7 @@ from sklearnex_uxl.backends.native.neighbours import (
 )
 from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, Kernel, NotFinite, thread_budget
-from sklearnex_uxl.operations.density import Edges, Ordering, Shape, Sphere, Window
+from sklearnex_uxl.operations.density import Edges, Guide, Ordering, Shape, Sphere, Window
 from sklearnex_uxl.operations.neighbours import Nearest, Tree
 
 WINDOWS = get_args(Shape)
@@ -60,9 +60,10 @@ def core_distances(X: Array, tree: Tree | None, k: int, p: float) -> Array:
 
 
 def spanning_tree(
-    X: Array, guide: Tree | Nearest | None, core: Array, alpha: float, p: float, sphere: Sphere | None
+    X: Array, guide: Guide | None, core: Array, alpha: float, p: float, sphere: Sphere | None
 ) -> Edges:
     turns = np.empty(len(X), np.int64), np.empty(len(X), np.int64), np.empty(len(X))
+    guide = guide() if callable(guide) else guide
     if isinstance(guide, Nearest):
         lists = packed(guide.indices, np.int64), packed(guide.distances)
         kernels().listed_spanning_tree(

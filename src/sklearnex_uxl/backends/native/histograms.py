@@ -6,24 +6,18 @@ import numpy as np
 
 from sklearnex_uxl.backends.native.library import kernels, packed, row_weights
 from sklearnex_uxl.operations.contract import Array, Kernel, thread_budget
-from sklearnex_uxl.operations.histograms import LOSSES, Choose, Features, Loss, Rules, Tree
+from sklearnex_uxl.operations.histograms import LOSSES, Choose, Features, Loss, Rules, Tree, threshold_table
 from sklearnex_uxl.operations.trees import BOOSTED_NODE
 
-_MOST_BINS, _SET_WORDS = 256, 8
+_SET_WORDS = 8
 _NO_HESSIANS = np.empty(0, np.float32)
 
 
-def _padded(thresholds: list[Array]) -> Array:
-    table = np.full((len(thresholds), _MOST_BINS), np.inf)
-    for row, own in zip(table, thresholds, strict=True):
-        row[: len(own)] = own
-    return table
-
-
-def to_bins(X: Array, thresholds: list[Array], missing_bin: int, out: Array) -> None:
-    kernels().to_bins(
-        np.require(X, None, ("A", "E")), _padded(thresholds), missing_bin, out.T, thread_budget()
-    )
+def to_bins(X: Array, thresholds: list[Array], missing_bin: int, out: Array | None) -> Array:
+    out = np.empty(X.shape, np.uint8, "F") if out is None else out
+    X = np.require(X, np.float64, ("A", "E"))
+    kernels().to_bins(X, threshold_table(thresholds), missing_bin, out.T, thread_budget())
+    return out
 
 
 class _Grower:
@@ -35,7 +29,7 @@ class _Grower:
             features.missing_bin,
             packed(features.is_categorical, bool),
             packed(features.monotonic, np.int8),
-            _padded(features.thresholds),
+            threshold_table(features.thresholds),
             *rules,
             self._threads,
         )

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from sklearnex_uxl.backends.folds import FOLDS, folds
 from sklearnex_uxl.backends.onedal.calling import for_each
 from sklearnex_uxl.operations.contract import Array, Declined
 from sklearnex_uxl.operations.svm import DualProblem, DualSolution, Expansion, PairProblems, PairSolutions
 
-_FOLDS = 5
 # A call of oneDAL's solver has a fixed cost, in which libsvm solves a problem of about this many rows.
 _SMALL_PROBLEM = 400
 _FEW_PROBLEMS = 40
@@ -19,24 +19,6 @@ _FEW_PROBLEMS = 40
 
 def signs_of(problem: DualProblem) -> Array:
     return np.where(np.arange(len(problem.linear)) < problem.positives, 1.0, -1.0)
-
-
-def _words(seed: int) -> Iterator[int]:
-    source = np.random.RandomState(seed)
-    while True:
-        yield from source.randint(2**32, size=1024, dtype=np.uint32).tolist()
-
-
-def _shuffled(count: int, seed: int) -> Array:
-    """libsvm's order: a Fisher-Yates shuffle on a Mersenne Twister, with Lemire's bounded integers."""
-    order, words = list(range(count)), _words(seed)
-    for place in range(count):
-        span = count - place
-        while (product := next(words) * span) % 2**32 < 2**32 % span:
-            pass
-        other = place + (product >> 32)
-        order[place], order[other] = order[other], order[place]
-    return np.array(order)
 
 
 def train_pairs(
@@ -49,7 +31,7 @@ def train_pairs(
 ) -> PairSolutions:
     """`decide` takes the numbers of some rows of X, and gives one machine's decision values for them."""
     found, starts = PairSolutions.empty(problems), problems.starts
-    machines = len(found.steps) * (1 if problems.seed is None else 1 + _FOLDS)
+    machines = len(found.steps) * (1 if problems.seed is None else 1 + FOLDS)
     if machines > _FEW_PROBLEMS and 2 * np.diff(starts).mean() < _SMALL_PROBLEM:
         raise Declined("oneDAL's solver takes one problem a call, and these are many and small")
 
@@ -60,10 +42,8 @@ def train_pairs(
         return problem, solve(problem)
 
     def held_out(first: Array, second: Array, seed: int) -> Array:
-        order = _shuffled(len(first) + len(second), seed)
-        places, values = np.concatenate([first, second]), np.empty(len(order))
-        for begin, end in itertools.pairwise(np.arange(_FOLDS + 1) * len(order) // _FOLDS):
-            held, kept = order[begin:end], np.concatenate([order[:begin], order[end:]])
+        places, values = np.concatenate([first, second]), np.empty(len(first) + len(second))
+        for held, kept in folds(len(places), seed):
             ours, theirs = places[kept[kept < len(first)]], places[kept[kept >= len(first)]]
             if not len(ours) or not len(theirs):
                 values[held] = 1 if len(ours) else -1

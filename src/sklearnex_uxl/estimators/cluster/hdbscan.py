@@ -28,10 +28,12 @@ MOST_ROWS_NUMBERED_AS_STOCK = 10_000
 
 
 def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
-    if not sphere.is_haversine(model.metric, model.metric_params, model.algorithm):
-        space.metric_of(model.metric, None, model.metric_params)
+    if sphere.is_haversine(model.metric, model.metric_params, model.algorithm):
+        return task("spanning_tree", X, search="sphere")._replace(dtype="float64")
+    metric = space.metric_of(model.metric, None, model.metric_params)
     method = "brute" if model.algorithm == "brute" or model.metric == "cosine" else "tree"
-    return task("spanning_tree", X, search=method)._replace(dtype="float64")
+    k = model.min_samples or model.min_cluster_size
+    return task("spanning_tree", X, search=method, metric=metric, k=k)._replace(dtype="float64")
 
 
 def _rounding_orders_edges(X: Array, metric: Metric) -> bool:

@@ -14,7 +14,7 @@ from sklearnex_uxl.estimators.neighbors import space, sphere
 from sklearnex_uxl.estimators.neighbors.boxes import with_boxes
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.density import Window, log_kernel_sums
-from sklearnex_uxl.operations.neighbours import Tree
+from sklearnex_uxl.operations.neighbours import Metric, Tree
 from sklearnex_uxl.stock import neighbours as stock
 
 _KERNELS = ("gaussian", "exponential", "tophat", "epanechnikov", "linear", "cosine")
@@ -36,6 +36,7 @@ def _check(model: Any, X: Any) -> Task:
         raise Declined("the bandwidth is too large or too small to square")
     is_local = model.kernel not in _KERNELS[:2] or model.atol > 0 or model.rtol > 0
     traits = {"others": shape_of(X)[0], "is_local": is_local, "has_boxes": type(tree) is KDTree}
+    traits |= {"search": "sphere"} if stock.is_haversine_tree(tree) else {"metric": Metric(stock.tree_order(tree))}
     layout = "device" if task("log_kernel_sums", X).layout == "device" else "C"
     return Task("log_kernel_sums", len(tree.data), tree.data.shape[1], "float64", layout, traits)
 

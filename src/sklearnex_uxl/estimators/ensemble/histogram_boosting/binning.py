@@ -44,7 +44,7 @@ def _weights_in_order(column: Array, weights: Array) -> Array:
     return weights[kept][order[values[order].argsort()] if stock.SORTS_WEIGHTS_TWICE else order]
 
 
-def _thresholds(step: Callable[..., Array], column: Array, bins: int, **options: Any) -> Array:
+def thresholds(step: Callable[..., Array], column: Array, bins: int, **options: Any) -> Array:
     given, weights = column, options.get("sample_weight")
     if weights is not None:
         column, weights = column[kept := weights != 0], weights[kept]
@@ -74,6 +74,6 @@ def _map_to_bins(X: Array, thresholds: list[Array], *rest: Any) -> None:
 
 SEAMS = (
     Seam(stock.FIT_BINS, _fit_bins, wraps=True),
-    Seam(stock.THRESHOLDS, _thresholds, wraps=True),
+    Seam(stock.THRESHOLDS, thresholds, wraps=True),
     Seam(stock.MAP_TO_BINS, _map_to_bins),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class _FeatureChoice:
         return allowed.tolist(), searched.tolist()
 
 
-def _features(width: int, options: dict[str, Any]) -> Features:
+def features_of(width: int, options: dict[str, Any]) -> Features:
     is_categorical, monotonic = options["is_categorical"], options["monotonic_cst"]
     is_categorical = np.zeros(width, bool) if is_categorical is None else is_categorical
     if monotonic[is_categorical].any():
@@ -53,10 +54,9 @@ def _features(width: int, options: dict[str, Any]) -> Features:
     )
 
 
-def _prepared(binned: Array, options: dict[str, Any]) -> tuple[Grower, _FeatureChoice | None]:
-    """What the fit's trees share. It is made again if a scorer changes the model's parameters."""
-    state, width = current_call().state, binned.shape[1]
-    rules = Rules(
+def rules_of(options: Mapping[str, Any]) -> Rules:
+    """From a `TreeGrower`'s parameters."""
+    return Rules(
         max_leaves=min(int(options["max_leaf_nodes"] or _UNLIMITED), _UNLIMITED),
         max_depth=min(int(options["max_depth"] or _UNLIMITED), _UNLIMITED),
         min_leaf=int(options["min_samples_leaf"]),
@@ -65,10 +65,16 @@ def _prepared(binned: Array, options: dict[str, Any]) -> tuple[Grower, _FeatureC
         in_two_sums=stock.SUMS_IN_TWO,
         missing_first=stock.ADDS_MISSING_FIRST,
     )
+
+
+def _prepared(binned: Array, options: dict[str, Any]) -> tuple[Grower, _FeatureChoice | None]:
+    """What the fit's trees share. It is made again if a scorer changes the model's parameters."""
+    state, width = current_call().state, binned.shape[1]
+    rules = rules_of(options)
     groups, share = options["interaction_cst"], float(options["feature_fraction_per_split"])
     if state.get("settings") != (rules, share) or state["binned"] is not binned:
         state.clear()
-        grower = histogram_grower(binned, _features(width, options), rules)
+        grower = histogram_grower(binned, features_of(width, options), rules)
         choice = _FeatureChoice(width, groups, share, options["rng"]) if groups or share < 1 else None
         state.update(settings=(rules, share), binned=binned, prepared=(grower, choice))
     return state["prepared"]
@@ -100,7 +106,7 @@ def _shrink(own: Any) -> None:
 def _make_predictor(own: Any, binning_thresholds: list[Array]) -> Any:
     nodes, binned_sets, sets, _ = own.tree
     nodes["value"][own.leaves] = [leaf.value for leaf in own.finalized_leaves]
-    return stock.TreePredictor(nodes.view(stock.PREDICTOR_RECORD_DTYPE), binned_sets, sets)
+    return stock.predictor(nodes, binned_sets, sets)
 
 
 def _add_leaves(predictions: Array, own: Any, n_threads: int) -> None:

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from sklearnex_uxl.data.spec import task
+from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.dispatch.override import Seam
+from sklearnex_uxl.estimators import inputs
+from sklearnex_uxl.operations.stand_in import NeedsHost
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, NothingToAccelerate, Task
 from sklearnex_uxl.operations.histograms import binned_values
 from sklearnex_uxl.operations.trees import BOOSTED_NODE, boosted_sums
@@ -37,10 +40,22 @@ def _are_sets(array: Any) -> bool:
     return array.flags.c_contiguous and array.flags.aligned
 
 
+def _preprocess(step: Callable[..., Array], model: Any, X: Any, *, reset: bool) -> Array:
+    """An array on a device stays there, and in float32 if it is that."""
+    if not isinstance(X, DeviceArray):
+        return step(model, X, reset=reset)
+    if stock.encodes_categories(model):
+        raise NeedsHost("categories are encoded on the host")
+    rows = inputs.query_matrix(X, model.n_features_in_)
+    inputs.check_columns(model, X)
+    return rows
+
+
 def _add_trees(
     model: Any, X: Array, predictors: list[list[Any]], raw_predictions: Array, is_binned: bool, n_threads: int
 ) -> None:
-    if is_binned or not isinstance(X, np.ndarray) or X.dtype != np.float64:
+    is_on_device = isinstance(X, DeviceArray)
+    if is_binned or not (is_on_device or (isinstance(X, np.ndarray) and X.dtype == np.float64)):
         raise Declined("X is binned, or not an array of float64")
     trees = [tree for iteration in predictors for tree in iteration]
     is_regular = all(len(iteration) == raw_predictions.shape[1] for iteration in predictors)
@@ -52,7 +67,8 @@ def _add_trees(
     # The kernel takes these by the size of an item alone.
     if not (_are_nodes(nodes) and all(map(_are_sets, sets)) and raw_predictions.dtype == np.float64):
         raise Declined("a tree's arrays, or the baseline prediction, have another type or shape")
-    sums = boosted_sums(np.require(X, None, ("A", "E")), nodes, sets, known, raw_predictions)
+    rows = X if is_on_device else np.require(X, None, ("A", "E"))
+    sums = boosted_sums(rows, nodes, sets, known, raw_predictions)
     if sums is not raw_predictions:
         raw_predictions[...] = sums
 
@@ -66,6 +82,6 @@ def _predict_binned(
     return binned_values(X, nodes, sets, missing_bin)
 
 
-SEAMS = (Seam(stock.PREDICT, _add_trees),)
+SEAMS = (Seam(stock.PREDICT, _add_trees), Seam(stock.PREPROCESS, _preprocess, wraps=True))
 # For the validation rows, and the earlier trees of a warm start.
 FIT_SEAMS = (Seam(stock.PREDICT_BINNED, _predict_binned, wraps=True),)
