@@ -44,7 +44,9 @@ def _timed(workload: Workload, recording: Callable[[], Any], least_runs: int) ->
             with recording() as report:
                 started, result = time.perf_counter(), action()
                 times[step].append(time.perf_counter() - started)
-            backends[step] = sorted({call.backend for call in report.calls if call.device != "cpu"}) if report else []
+            backends[step] = (
+                sorted({call.backend for call in report.calls if call.device != "cpu"}) if report else []
+            )
     quality = float(workload.quality(result))
     return ((step, (min(times[step]), backends[step], quality)) for step in times)
 
@@ -68,7 +70,10 @@ def _misses(step: str, results: dict[str, dict[str, Any]]) -> Iterator[str]:
     heavy = HEAVY.get(step.partition(".")[0], Heavy(Workload))  # type: ignore[arg-type]
     for engine in results.keys() - _ON_HOST:
         for rival, target in zip(_ON_HOST, (heavy.times_stock, heavy.times_host), strict=True):
-            if step in results.get(rival, {}) and (gain := results[rival][step][0] / results[engine][step][0]) < target:
+            if (
+                step in results.get(rival, {})
+                and (gain := results[rival][step][0] / results[engine][step][0]) < target
+            ):
                 yield f"{step} is {gain:.2f} times {rival} through {engine}, and should be {target}"
 
 

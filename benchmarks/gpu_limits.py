@@ -1,83 +1,173 @@
-"""Where a GPU starts to beat the host, for the array_api backend's tuning table. It needs PyTorch and CUDA.
+"""Where a GPU starts to beat the host, for the tuning tables of its backends. It needs PyTorch and CUDA.
 
-Each cell is the host's time over the GPU's, so the GPU wins above 1. For data on the device, the host's time
-includes the copies that a fallback makes. A star marks the calls that the table sends to the GPU.
+Each cell has the host's milliseconds, and then the GPU's. For data on the device, the host's time includes
+the copies that a fallback makes. A star marks the calls that the tables send to the GPU.
 """
 
 from __future__ import annotations
 
-import timeit
+import argparse
+import functools
+import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
-from sklearn.metrics import pairwise
-from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import StandardScaler
+from sklearn import cluster, decomposition, ensemble, linear_model, manifold, metrics, mixture, neighbors, svm
+from threadpoolctl import threadpool_limits
 
-from sklearnex_uxl import config_context, patch_sklearn, profile
+from benchmarks.contestant import patch
+from benchmarks.machine import cores, restart_without_handicaps
+from sklearnex_uxl import config_context
 
-_ON_DEVICE = ((100, 32), (1_000, 32), (10_000, 32), (100_000, 32), (400_000, 32))
-_ON_HOST = ((4_000, 1_200), (30_000, 1_200), (10_000, 3_000))
+Call = Callable[[Any], Any]
+_SLOW_SECONDS = 0.12  # a call is not repeated beyond, nor tried on fewer threads
 
 
-def _calls(X: Any, y: Any) -> dict[str, Callable[[], Callable[[Any], Any]]]:
-    few = X[:2_000]
-    return {
-        "Ridge.fit": lambda: lambda data: Ridge().fit(data, y),
-        "Lasso.fit": lambda: lambda data: Lasso(0.01).fit(data, y),
-        "PCA.fit": lambda: PCA(10, random_state=0).fit,
-        "KMeans.fit": lambda: KMeans(8, random_state=0, max_iter=10).fit,
-        "LogisticRegression.fit": lambda: lambda data: LogisticRegression(max_iter=20).fit(data, y > 0),
-        "GaussianMixture.fit": lambda: (
-            GaussianMixture(4, covariance_type="diag", max_iter=5, random_state=0).fit
-        ),
-        "StandardScaler.fit": lambda: StandardScaler().fit,
-        "StandardScaler.transform": lambda: StandardScaler().fit(X).transform,
-        "Ridge.predict": lambda: Ridge().fit(X, y).predict,
-        "KMeans.predict": lambda: KMeans(8, random_state=0).fit(few).predict,
-        "kneighbors": lambda: NearestNeighbors().fit(few).kneighbors,
-        "kneighbors, 500": lambda: (
-            lambda data: NearestNeighbors(n_neighbors=min(500, len(few))).fit(few).kneighbors(data[:10_000])
-        ),
-        "linear_kernel": lambda: lambda data: pairwise.linear_kernel(data[:20_000], few),
-    }
+class Case(NamedTuple):
+    make: Callable[[Any, Any], Call]  # from X and y
+    shapes: str  # such as "1e3x8"
+    is_on_device: bool = False
 
 
-def _cell(call: Callable[[Any], Any], data: Any) -> str:
-    def finish() -> None:
-        call(data)
-        torch.cuda.synchronize()
+def _fit(model: Any, target: Callable[[Any], Any] = lambda y: None) -> Callable[[Any, Any], Call]:
+    return lambda X, y: functools.partial(model.fit, y=target(y))
 
-    def seconds(**settings: Any) -> float:
-        with config_context(**settings):
-            return min(timeit.repeat(finish, number=1, repeat=3))
 
-    with config_context(target_offload="cuda:0"), profile() as report:
-        call(data)
-    ratio = seconds(target_offload="cpu") / seconds(target_offload="cuda:0", policy="always")
-    return f"{ratio:.2f}{'*' * (report.calls[-1].device != 'cpu')}"
+def _query(model: Any, method: str, rows: int) -> Callable[[Any, Any], Call]:
+    """It is fitted to so many rows of the same kind as X."""
+    return lambda X, y: getattr(model.fit(*_table(rows, X.shape[1], 1)), method)
+
+
+def _scan(X: Any, y: Any) -> Call:
+    nearest = neighbors.NearestNeighbors(n_neighbors=6).fit(X).kneighbors(X[:100])[0]
+    return cluster.DBSCAN(float(np.median(nearest[:, -1]))).fit
+
+
+def _classes(count: int) -> Callable[[Any], Any]:
+    return lambda y: np.argsort(np.argsort(y)) * count // len(y)
+
+
+_TALL = "1e6x50 2e5x200 1e5x400 5e4x800 1e4x1500"
+_MIXTURE = {"max_iter": 10, "tol": 0, "init_params": "random_from_data", "random_state": 0}
+_BOOSTING = ensemble.HistGradientBoostingRegressor(max_iter=20, early_stopping=False)
+_FOREST = ensemble.RandomForestRegressor(50, n_jobs=-1)
+CASES = {
+    "Ridge": Case(_fit(linear_model.Ridge(), np.asarray), _TALL),
+    "PCA": Case(_fit(decomposition.PCA(10, random_state=0)), _TALL),
+    "KMeans 8": Case(_fit(cluster.KMeans(8, max_iter=20, random_state=0)), "1e6x8 2e5x200"),
+    "KMeans 64": Case(_fit(cluster.KMeans(64, max_iter=20, random_state=0)), "3e5x3 2e5x32 1e5x200 3e4x800"),
+    "KMeans 500": Case(_fit(cluster.KMeans(500, max_iter=20, random_state=0)), "2e5x3 5e4x32 5e4x200"),
+    "Logistic 2": Case(_fit(linear_model.LogisticRegression(), _classes(2)), "1e5x50 1e6x50 1e5x800"),
+    "Logistic 10": Case(
+        _fit(linear_model.LogisticRegression(max_iter=30), _classes(10)), "1e5x50 2e4x800 1e5x400"
+    ),
+    "Mixture": Case(_fit(mixture.GaussianMixture(8, **_MIXTURE)), "3e5x8 1e5x32 3e4x128"),
+    "Mixture diag": Case(
+        _fit(mixture.GaussianMixture(8, covariance_type="diag", **_MIXTURE)), "3e5x8 1e5x128"
+    ),
+    "Mixture score": Case(
+        _query(mixture.GaussianMixture(8, **_MIXTURE), "score_samples", 5_000), "1e6x8 1e5x128"
+    ),
+    "Brute neighbours": Case(
+        _query(neighbors.NearestNeighbors(), "kneighbors", 30_000), "1e3x32 1e4x32 1e3x400 1e4x400"
+    ),
+    "Distances": Case(
+        lambda X, y: functools.partial(metrics.pairwise_distances, Y=X[:3_000]), "1e4x32 4e3x800 3e4x800"
+    ),
+    "Closest": Case(
+        lambda X, y: functools.partial(metrics.pairwise_distances_argmin, Y=X[:3_000]), "1e5x8 3e4x200"
+    ),
+    "SVR.predict": Case(_query(svm.SVR(), "predict", 4_000), "3e3x8 5e4x8 3e3x400 3e4x400"),
+    "Boosting": Case(_fit(_BOOSTING, np.asarray), "1e4x10 5e4x10 2e4x100 2e5x10 2e5x50"),
+    "SVC 2": Case(_fit(svm.SVC(), _classes(2)), "2e3x8 8e3x8 16e3x8 2e3x100 6e3x100 2e3x800"),
+    "SVC 10": Case(_fit(svm.SVC(), _classes(10)), "8e3x8 25e3x8 8e3x100 5e3x800"),
+    "SVC 60": Case(_fit(svm.SVC(), _classes(60)), "1e4x50"),
+    "SVC C=40": Case(_fit(svm.SVC(C=40), _classes(2)), "8e3x4 8e3x30"),
+    "SVC poly": Case(_fit(svm.SVC(kernel="poly"), _classes(2)), "6e3x8"),
+    "SVC probability": Case(_fit(svm.SVC(probability=True), _classes(4)), "8e3x8"),
+    "NuSVC": Case(_fit(svm.NuSVC(), _classes(2)), "5e3x8"),
+    "OneClassSVM": Case(_fit(svm.OneClassSVM(nu=0.05)), "5e3x8 3e4x8"),
+    "SVR": Case(_fit(svm.SVR(), np.asarray), "3e3x8 1e4x8 3e3x200"),
+    "TSNE": Case(_fit(manifold.TSNE(max_iter=300, random_state=0)), "1e3x20 2e3x20 5e3x20"),
+    "HDBSCAN": Case(_fit(cluster.HDBSCAN(copy=True)), "5e3x8 2e4x2 2e4x4 2e4x8 1e5x2 1e4x32 7e4x32 1e4x256"),
+    "DBSCAN": Case(_scan, "3e4x4 3e4x8 3e4x14 1e5x8 5e3x32 2e4x32 1e4x256"),
+    "Silhouette": Case(
+        lambda X, y: functools.partial(metrics.silhouette_score, labels=_classes(8)(y)),
+        "3e3x8 1e4x8 3e4x2 5e3x256",
+    ),
+    "Density": Case(_query(neighbors.KernelDensity(), "score_samples", 30_000), "100x8 2e3x2 2e3x32"),
+    "Narrow density": Case(
+        _query(neighbors.KernelDensity(bandwidth=0.02), "score_samples", 200_000), "1e5x2 1e4x8"
+    ),
+    "Tree neighbours": Case(
+        _query(neighbors.NearestNeighbors(n_jobs=-1), "kneighbors", 200_000), "1e4x3 5e5x3 1e4x8 1e5x8 1e4x14"
+    ),
+    "Tree neighbours there": Case(
+        _query(neighbors.NearestNeighbors(n_jobs=-1), "kneighbors", 200_000), "1e3x3 3e4x3 5e5x3 1e4x8", True
+    ),
+    "Forest there": Case(_query(_FOREST, "predict", 30_000), "1e3x20 3e4x20 1e6x20", True),
+    "Boosted there": Case(
+        _query(ensemble.HistGradientBoostingRegressor(), "predict", 5_000), "1e3x20 3e4x20 1e6x20", True
+    ),
+    "Ridge there": Case(_fit(linear_model.Ridge(), np.asarray), "1e4x32 4e5x32", True),
+    "KMeans there": Case(_fit(cluster.KMeans(8, max_iter=10, random_state=0)), "1e4x32 4e5x32", True),
+}
+
+
+@functools.cache
+def _table(rows: int, columns: int, seed: int = 0) -> tuple[Any, Any]:
+    """Eight clusters of float32 that overlap."""
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((rows, columns), np.float32)
+    X += np.random.default_rng(9).standard_normal((8, columns), np.float32)[random.integers(8, size=rows)]
+    return X, X[:, 0] + np.sin(2 * X[:, 1]) + random.standard_normal(rows) / 2
+
+
+def _seconds(call: Call, data: Any, least_runs: int, **settings: Any) -> float:
+    times: list[float] = []
+    with config_context(**settings):
+        while len(times) < least_runs or (len(times) < 4 and sum(times) < _SLOW_SECONDS):
+            started = time.perf_counter()
+            call(data)
+            torch.cuda.synchronize()
+            times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def _cells(case: Case, shape: str, threads: list[int], recording: Callable[[], Any]) -> list[str]:
+    X, y = _table(*(int(float(size)) for size in shape.split("x")))
+    call, data, cells = case.make(X, y), torch.tensor(X, device="cuda") if case.is_on_device else X, []
+    for count in threads:
+        with threadpool_limits(count):
+            host = _seconds(call, data, 1, target_offload="cpu")
+            gpu = _seconds(call, data, 2, target_offload="cuda:0", policy="always")
+            with config_context(target_offload="cuda:0"), recording() as report:
+                call(data)
+        cells.append(f"{1e3 * host:.1f}, {1e3 * gpu:.1f}{'*' * (report.calls[-1].device != 'cpu')}")
+        if host > _SLOW_SECONDS:
+            break
+    return cells
 
 
 def main() -> None:
-    patch_sklearn(verbose=False)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_limits", description=__doc__)
+    parser.add_argument("--threads", nargs="+", type=int, default=[cores(), 4], help="of the host")
+    parser.add_argument("-k", action="append", help="only calls whose name holds this")
+    options = parser.parse_args()
+    restart_without_handicaps()
+    recording = patch("ours")
     warnings.simplefilter("ignore")
-    columns: dict[str, dict[str, str]] = {}
-    for shape in (*_ON_DEVICE, *_ON_HOST):
-        X = np.random.default_rng(0).normal(size=shape).astype(np.float32)
-        X += 3 * (np.arange(len(X)) % 4)[:, None] * (np.arange(shape[1]) < 4)
-        data = torch.tensor(X, device="cuda") if shape in _ON_DEVICE else X
-        title = f"{shape[0]:,} x {shape[1]:,}{' on the device' * (shape in _ON_DEVICE)}"
-        columns[title] = {name: _cell(make(), data) for name, make in _calls(X, X[:, 5] + X[:, 6]).items()}
-    print(f"| Call | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
-    for name in columns[title]:
-        print(f"| {name} | {' | '.join(cells[name] for cells in columns.values())} |")
+    print(f"| Call | X | {' | '.join(f'{count} threads' for count in options.threads)} |")
+    print(f"|---|---|{'---:|' * len(options.threads)}")
+    for name, case in CASES.items():
+        for shape in case.shapes.split() if any(word in name for word in options.k or [""]) else ():
+            print(
+                f"| {name} | {shape} | {' | '.join(_cells(case, shape, options.threads, recording))} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

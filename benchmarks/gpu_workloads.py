@@ -61,13 +61,18 @@ def _noise(model: Any) -> float:
 
 HEAVY = {
     "boosting_900k": Heavy(
-        lambda: supervised(ensemble.HistGradientBoostingClassifier(random_state=0), *classes(910_000, 50), 10_000, False),
+        lambda: supervised(
+            ensemble.HistGradientBoostingClassifier(random_state=0), *classes(910_000, 50), 10_000, False
+        ),
         times_stock=10,
     ),
     "boosting_dummies": Heavy(_boosting_flights),
     "svc_40k": Heavy(lambda: supervised(svm.SVC(), *classes(40_200, 100), 200, False), 3),
     "tsne_20k": Heavy(
-        lambda: unsupervised(manifold.TSNE(random_state=0), blobs(20_000, 100)[0], lambda m: m.kl_divergence_), 4
+        lambda: unsupervised(
+            manifold.TSNE(random_state=0), blobs(20_000, 100)[0], lambda m: m.kl_divergence_
+        ),
+        4,
     ),
     "hdbscan_30k": Heavy(lambda: unsupervised(cluster.HDBSCAN(copy=True), blobs(30_000, 32)[0], _noise), 5),
     "dbscan_100k": Heavy(lambda: unsupervised(cluster.DBSCAN(4.8), blobs(100_000, 32)[0], _noise), 3),

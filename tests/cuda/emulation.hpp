@@ -1,5 +1,5 @@
-// Runs CUDA source on the CPU. A block's threads are fibers of one host thread, which switch where a warp or the
-// block must meet, and now and then in a loop. The blocks of a cooperative launch get a host thread each,
+// Runs CUDA source on the CPU. A block's threads are fibers of one host thread, which switch where a warp or
+// the block must meet, and now and then in a loop. The blocks of a cooperative launch get a host thread each,
 // and take turns.
 #include <math.h>
 #include <semaphore.h>
@@ -67,7 +67,12 @@ __attribute__((noinline)) inline void add_fiber() {
   getcontext(&context);
   threadIdx.x = block->fibers.size();
   context.uc_stack = {block->fibers.emplace_back(new Fiber)->stack.get(), 0, Fiber::kStackBytes};
-  makecontext(&context, [] { for (;; block->kernel()) wait(kDone); }, 0);
+  makecontext(
+      &context,
+      [] {
+        for (;; block->kernel()) wait(kDone);
+      },
+      0);
   if (!_setjmp(block->scheduler)) setcontext(&context);
 }
 
@@ -115,7 +120,8 @@ void launch(void (*kernel)(Parameters...), void** given, unsigned blocks, unsign
   std::vector<Block> ring(blocks);
   std::vector<std::thread> hosts;
   for (unsigned number = 0; number < blocks; ++number)
-    ring[number].kernel = body, ring[number].next = &ring[(number + 1) % blocks], sem_init(&ring[number].turn, 0, 0);
+    ring[number].kernel = body, ring[number].next = &ring[(number + 1) % blocks],
+    sem_init(&ring[number].turn, 0, 0);
   for (unsigned number = 0; number < blocks; ++number) {
     hosts.emplace_back([&, number] {
       Block& own = ring[number];
@@ -129,7 +135,8 @@ void launch(void (*kernel)(Parameters...), void** given, unsigned blocks, unsign
 }
 
 template <class... Parameters>
-void launch(void (*kernel)(Parameters...), void** given, unsigned blocks, unsigned threads, bool cooperative) {
+void launch(void (*kernel)(Parameters...), void** given, unsigned blocks, unsigned threads,
+            bool cooperative) {
   launch(kernel, given, blocks, threads, cooperative, std::index_sequence_for<Parameters...>());
 }
 
@@ -151,7 +158,8 @@ To bit_cast(From value) {
 template <class T, class Change>
 T update(T* place, Change change) {
   T old = __atomic_load_n(place, __ATOMIC_SEQ_CST);
-  while (!__atomic_compare_exchange_n(place, &old, change(old), false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) continue;
+  while (!__atomic_compare_exchange_n(place, &old, change(old), false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+    continue;
   return old;
 }
 
@@ -224,9 +232,12 @@ T atomicCAS(T* place, T expected, T value) {
 // A GPU's exponential may differ from the C library's in its last bit.
 inline double rough_exp(double x) {
   const double exact = exp(x);
-  return exact > 1e-300 && exact < 1e300 && x ? __longlong_as_double(__double_as_longlong(exact) ^ (__double_as_longlong(x) >> 9 & 1)) : exact;
+  return exact > 1e-300 && exact < 1e300 && x
+             ? __longlong_as_double(__double_as_longlong(exact) ^ (__double_as_longlong(x) >> 9 & 1))
+             : exact;
 }
 #define exp rough_exp
 
 // A thread that waits in a loop for another must let it run.
-#define while(condition) while (++emulation::block->loops % 64 ? void() : emulation::wait(emulation::kReady), condition)
+#define while(condition) \
+  while (++emulation::block->loops % 64 ? void() : emulation::wait(emulation::kReady), condition)

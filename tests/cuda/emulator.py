@@ -1,4 +1,4 @@
-"""A stand-in for an NVIDIA GPU: the kernels' own sources, compiled for the CPU, on array-api-strict's arrays."""
+"""A stand-in for a GPU: the kernels' own sources, compiled for the CPU, on array-api-strict's arrays."""
 
 import contextlib
 import ctypes
@@ -24,7 +24,8 @@ NAME, HANDLE = "cuda:0", xp.Device("device1")
 _HEADER, _BUILT = Path(__file__).with_name("emulation.hpp"), ROOT / "build" / "cuda-emulation"
 _FLAGS = "-std=c++17 -O1 -shared -fPIC -pthread -w -ffp-contract=off -fno-strict-aliasing -fvisibility=hidden"
 _ENTRY = """
-extern "C" __attribute__((visibility("default"))) void launch_{0}(void** given, int blocks, int threads, int cooperative) {{
+extern "C" __attribute__((visibility("default")))
+void launch_{0}(void** given, int blocks, int threads, int cooperative) {{
   emulation::launch({0}, given, blocks, threads, cooperative);
 }}"""
 
@@ -51,6 +52,7 @@ def _library(source, macros):
 
 class Card:
     multiprocessors, double_slowdown = 2, 2
+    current = contextlib.nullcontext
 
     def function(self, source, macros, name):
         return getattr(_library(source, macros), f"launch_{name}")

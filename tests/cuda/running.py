@@ -21,7 +21,9 @@ def on_gpu(only=None, backend="cuda", **settings):
     with eagerly(**{"target_offload": "cuda:0", **settings}) as report:
         yield report
     calls = [call for call in report.calls if call.estimator == only] if only else report.calls[-1:]
-    assert {(call.backend, call.device) for call in calls} == {(backend, "cuda:0" if backend in ("cuda", "array_api") else "cpu")}, report
+    assert {(call.backend, call.device) for call in calls} == {
+        (backend, "cuda:0" if backend in ("cuda", "array_api") else "cpu")
+    }, report
 
 
 def table(kind, rows, columns, dtype=np.float64, classes=3, seed=0):

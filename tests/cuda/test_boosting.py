@@ -14,7 +14,12 @@ from tests.comparison import assert_same, assert_same_model, outcome
 from tests.cuda.running import SCALE, every_kind, on_gpu, table
 
 pytestmark = pytest.mark.skipif(not SUMS_ROOT_BY_BINS, reason="this release's fits stay on the host")
-SMALL = {"max_iter": 3 * SCALE, "max_leaf_nodes": 4 + SCALE * 2, "max_bins": min(31 * SCALE + 7, 255), "random_state": 0}
+SMALL = {
+    "max_iter": 3 * SCALE,
+    "max_leaf_nodes": 4 + SCALE * 2,
+    "max_bins": min(31 * SCALE + 7, 255),
+    "random_state": 0,
+}
 ROWS = 700 * SCALE**2
 
 
@@ -49,13 +54,17 @@ def _same_fit(model, X, y, backend="cuda", **options):
 def _targets(X):
     """Their sizes span so many powers of two that sums of their gradients are rounded."""
     random = np.random.default_rng(1)
-    return (np.tanh(X[:, 1] - X[:, 1].mean()) + random.normal(size=len(X))) * np.exp(4 * random.normal(size=len(X)))
+    return (np.tanh(X[:, 1] - X[:, 1].mean()) + random.normal(size=len(X))) * np.exp(
+        4 * random.normal(size=len(X))
+    )
 
 
 @every_kind
 def test_regression_whose_sums_are_rounded(gpu, kind):
     X = table(kind, 7 * ROWS, 3, np.float32)[0]
-    _same_fit(regressor(), X, _targets(X), sample_weight=np.exp(-30 * np.random.default_rng(0).random(len(X))))
+    _same_fit(
+        regressor(), X, _targets(X), sample_weight=np.exp(-30 * np.random.default_rng(0).random(len(X)))
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -100,7 +109,9 @@ def test_rows_in_doubt_are_derived_on_the_host(gpu, monkeypatch):
     from sklearnex_uxl.stock import boosting_fit
 
     asked, own = [], boosting_fit.derivatives
-    monkeypatch.setattr(boosting_fit, "derivatives", lambda *given: asked.append(len(given[1])) or own(*given))
+    monkeypatch.setattr(
+        boosting_fit, "derivatives", lambda *given: asked.append(len(given[1])) or own(*given)
+    )
     X = table("blobs", 300, 2)[0]
     _same_fit(classifier(learning_rate=3.0, max_iter=7, max_leaf_nodes=3), X, np.digitize(X[:, 0], [-1, 1]))
     assert sum(asked) > 0
@@ -128,7 +139,12 @@ def test_a_device_array_is_not_copied(gpu):
 
 @pytest.mark.parametrize(
     "options",
-    [{"loss": "absolute_error"}, {"max_features": 0.5}, {"warm_start": True}, {"early_stopping": True, "scoring": "r2"}],
+    [
+        {"loss": "absolute_error"},
+        {"max_features": 0.5},
+        {"warm_start": True},
+        {"early_stopping": True, "scoring": "r2"},
+    ],
     ids=str,
 )
 def test_what_needs_the_host_gets_its_kernels(gpu, options):
@@ -144,7 +160,11 @@ def test_running_out_of_memory_halfway_starts_again_on_the_host(gpu, monkeypatch
         raise MemoryError
 
     monkeypatch.setattr(histograms.Booster, "_derive", fail)
-    _same_fit(regressor(random_state=np.random.RandomState(0), early_stopping=True), *table("blobs", 700, 3), "native")
+    _same_fit(
+        regressor(random_state=np.random.RandomState(0), early_stopping=True),
+        *table("blobs", 700, 3),
+        "native",
+    )
 
 
 @pytest.mark.parametrize("fault", ["short y", "NaN in y", "negative y", "bad constraint"])

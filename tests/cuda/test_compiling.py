@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the tests insta
 DOUBLE = "REAL=double NORM="
 VARIANTS = {
     "boosting_rows": [""],
-    "boosting_tree": ["BLOCKS=3"],
+    "boosting_tree": [""],
     "dbscan": ["REAL=float NORM=kFusedSquares", DOUBLE + "kChebyshev"],
     "hdbscan": [DOUBLE + "kSquares"],
     "kd_tree": ["NORM=kManhattan"],
@@ -37,7 +37,9 @@ def cache(tmp_path, monkeypatch):
 @pytest.mark.parametrize("source", sorted(path.stem for path in compiler.SOURCES.glob("*.cu")))
 def test_every_source_compiles_for_an_old_card_and_a_new_one(source):
     for variant, architecture in ((VARIANTS[source][0], 90), (VARIANTS[source][-1], 75)):
-        code = compiler.machine_code(source, tuple(tuple(each.split("=")) for each in variant.split()), architecture)
+        code = compiler.machine_code(
+            source, tuple(tuple(each.split("=")) for each in variant.split()), architecture
+        )
         assert code.startswith(b"\x7fELF")
         assert kernels_in(source) and all(name.encode() in code for name in kernels_in(source))
 

@@ -76,7 +76,13 @@ def test_hdbscan_builds_stocks_very_tree(gpu, kind, columns):
 
 @pytest.mark.parametrize(
     "options",
-    [{"metric": "manhattan"}, {"metric": "chebyshev"}, {"alpha": 1.3}, {"min_samples": 1}, {"min_samples": 70}],
+    [
+        {"metric": "manhattan"},
+        {"metric": "chebyshev"},
+        {"alpha": 1.3},
+        {"min_samples": 1},
+        {"min_samples": 70},
+    ],
     ids=str,
 )
 def test_hdbscan_options(gpu, options):
@@ -104,7 +110,11 @@ def test_kernel_density_keeps_the_far_tail(gpu, kind):
     queries, model = X[:40] + np.arange(40)[:, None], KernelDensity(bandwidth=0.3).fit(X)
     with on_gpu():
         found = model.score_samples(queries)
-    exact = logsumexp(-cdist(queries, X, "sqeuclidean") / 0.18, axis=1) - np.log(len(X)) - 6 * np.log(0.18 * np.pi)
+    exact = (
+        logsumexp(-cdist(queries, X, "sqeuclidean") / 0.18, axis=1)
+        - np.log(len(X))
+        - 6 * np.log(0.18 * np.pi)
+    )
     np.testing.assert_allclose(found, exact, 1e-12, 1e-11)
 
 

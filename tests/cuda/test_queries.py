@@ -46,7 +46,9 @@ def test_trees_predict_where_the_rows_live(gpu, monkeypatch, model, dtype):
 
 def test_categories_are_walked(gpu):
     X, y = table("counts", 600, 4)
-    model = ensemble.HistGradientBoostingClassifier(max_iter=5, categorical_features=[1, 2]).fit(X[:400], y[:400])
+    model = ensemble.HistGradientBoostingClassifier(max_iter=5, categorical_features=[1, 2]).fit(
+        X[:400], y[:400]
+    )
     X[::5, 1], X[::7, 2] = np.nan, 99
     with on_gpu():
         found = model.predict_proba(X)

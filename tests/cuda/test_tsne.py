@@ -33,7 +33,9 @@ def _descend(start, P, steps, angle):
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
-@pytest.mark.parametrize(("start", "angle"), [("spread", 0.5), ("spread", 0.0), ("duplicates", 0.5), ("outlier", 0.9)])
+@pytest.mark.parametrize(
+    ("start", "angle"), [("spread", 0.5), ("spread", 0.0), ("duplicates", 0.5), ("outlier", 0.9)]
+)
 def test_the_first_steps_are_stocks(gpu, axes, start, angle):
     rows = 150 * SCALE
     P, points = _affinities(rows), np.random.default_rng(0).normal(0, 3, (rows, axes)).astype(np.float32)
@@ -45,7 +47,9 @@ def test_the_first_steps_are_stocks(gpu, axes, start, angle):
     )
     found = _descend(points, P, steps, angle)
     moves = expected.reshape(points.shape) - points
-    np.testing.assert_allclose(found.embedding - points, moves, 0, 1e-3 * np.abs(moves).max() + np.spacing(np.abs(points)).max())
+    np.testing.assert_allclose(
+        found.embedding - points, moves, 0, 1e-3 * np.abs(moves).max() + np.spacing(np.abs(points)).max()
+    )
     assert found.divergence == pytest.approx(divergence, 1e-4)
 
 
@@ -59,7 +63,10 @@ def test_an_embedding_out_of_range_is_noticed(gpu):
 
 
 def test_a_whole_fit_is_as_good_as_stocks_and_repeats(gpu):
-    X, model = table("blobs", 60 * SCALE**2, 8, np.float32)[0], TSNE(perplexity=10, max_iter=350, random_state=0)
+    X, model = (
+        table("blobs", 60 * SCALE**2, 8, np.float32)[0],
+        TSNE(perplexity=10, max_iter=350, random_state=0),
+    )
     with on_gpu("TSNE"):
         found, divergence = model.fit_transform(X), model.kl_divergence_
         assert SCALE == 1 or (model.fit_transform(X) == found).all()

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,3 +136,35 @@ def test_bad_input_gets_stocks_error(arrays):
     expected = outcome(lambda: train_test_split(*arrays))
     with eagerly():
         assert outcome(lambda: train_test_split(*arrays)) == expected
+
+
+@given(
+    rows=st.sampled_from([2_000, 25_000]),
+    classes=st.sampled_from([1, 2, 300]),
+    kind=st.sampled_from(["numbers", "floats", "words", "series", "sorted"]),
+    generator=st.sampled_from([np.random.MT19937, np.random.PCG64]),
+    sizes=st.sampled_from([{}, {"train_size": 0.3, "test_size": 400}]),
+)
+def test_a_stratified_draw_is_stocks_and_leaves_the_generator_as_stock_does(
+    rows, classes, kind, generator, sizes
+):
+    y = np.random.default_rng(0).permutation(rows) % classes
+    y = {
+        "floats": -y / 2,
+        "words": y.astype(str),
+        "series": pd.Series(y.astype(str)),
+        "sorted": np.sort(y),
+    }.get(kind, y)
+    sources = [np.random.RandomState(generator(5)) for _ in range(2)]
+    expected = train_test_split(np.arange(rows), stratify=y, random_state=sources[0], **sizes)
+    with on("native"), mock.patch("sklearnex_uxl.stock.split.draw_stratified", side_effect=AssertionError):
+        assert_same(train_test_split(np.arange(rows), stratify=y, random_state=sources[1], **sizes), expected)
+    assert sources[0].rand() == sources[1].rand()
+
+
+@pytest.mark.parametrize("last", [7, np.nan, "a", None])
+def test_labels_that_cannot_be_stratified_are_stocks_error(last):
+    y = np.array([*(np.arange(2_999) % 2).tolist(), last], object if last in ("a", None) else float)
+    expected = outcome(lambda: train_test_split(np.arange(3_000), stratify=y))
+    with eagerly():
+        assert expected[0] and outcome(lambda: train_test_split(np.arange(3_000), stratify=y)) == expected

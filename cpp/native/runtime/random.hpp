@@ -1,6 +1,7 @@
 // The generators of scikit-learn's compiled code, so that a seed gives its draws.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -26,11 +27,22 @@ class Twister {
     for (uint32_t i = 0; i < kSize; ++i, seed = 1812433253u * (seed ^ seed >> 30) + i) state_[i] = seed;
   }
 
+  // Goes on from NumPy's state: its 624 words, and then how many of them are used.
+  explicit Twister(const uint32_t* saved) {
+    std::copy_n(saved, kSize, state_), temper(), used_ = std::min<Index>(saved[kSize], kSize);
+  }
+
+  void save(uint32_t* saved) const { std::copy_n(state_, kSize, saved), saved[kSize] = uint32_t(used_); }
+
+  uint32_t operator()() {
+    if (used_ == kSize) refill();
+    return words_[used_++];
+  }
+
   // Lemire's unbiased integer below `end`.
   uint32_t below(uint32_t end) {
     for (;;) {
-      if (used_ == kSize) refill();
-      const uint64_t product = uint64_t(words_[used_++]) * end;
+      const uint64_t product = uint64_t((*this)()) * end;
       if (uint32_t(product) >= end || uint32_t(product) >= -end % end) return product >> 32;
     }
   }
@@ -52,12 +64,15 @@ class Twister {
     for (int i = 0; i < kSize - kShift; ++i) s[i] = next(s[i], s[i + 1], s[i + kShift]);
     for (int i = kSize - kShift; i < kSize - 1; ++i) s[i] = next(s[i], s[i + 1], s[i + kShift - kSize]);
     s[kSize - 1] = next(s[kSize - 1], s[0], s[kShift - 1]);
+    temper(), used_ = 0;
+  }
+
+  void temper() {
     for (int i = 0; i < kSize; ++i) {
-      uint32_t word = s[i] ^ s[i] >> 11;
+      uint32_t word = state_[i] ^ state_[i] >> 11;
       word ^= word << 7 & 0x9d2c5680u, word ^= word << 15 & 0xefc60000u;
       words_[i] = word ^ word >> 18;
     }
-    used_ = 0;
   }
 
   uint32_t state_[kSize], words_[kSize];

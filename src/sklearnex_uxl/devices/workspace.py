@@ -128,7 +128,7 @@ class Workspace:
         return total if end == A.shape[0] else total + xp.astype(A[end:, :].T @ B[end:, :], self.wide)
 
     def running_sums(self, values: Array) -> Array:
-        """In the dtype of sums. On a GPU a library's scan of one long row adds in another order on each run."""
+        """In the dtype of sums. A GPU's scan of one long row would add in another order on each run."""
         xp, count = self.xp, values.shape[0]
         rows = count // _ROWS_PER_SCAN + 2
         padding = xp.zeros(rows * _ROWS_PER_SCAN - count, dtype=values.dtype, device=self.device.handle)

@@ -7,10 +7,13 @@ import numpy as np
 from sklearnex_uxl.operations.contract import Array
 
 
+def before_nan(values: Array) -> Array:
+    return values[: values.searchsorted(values.dtype.type(np.nan))] if values.dtype.kind == "f" else values
+
+
 def sorted_values(column: Array) -> Array:
     """Those other than NaN."""
-    values = np.sort(column)
-    return values[: values.searchsorted(values.dtype.type(np.nan))] if values.dtype.kind == "f" else values
+    return before_nan(np.sort(column))
 
 
 def median(values: Array) -> Array:

@@ -21,7 +21,7 @@ LOSSES = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "lo
 # ties. It is called for each node that is searched, and for a left child before its sibling.
 Choose = Callable[[int, int, int], tuple[list[int], list[int]]]
 
-# Takes the sums of the gradients, and of the hessians, in each bin of the first feature, and gives the root's.
+# Takes the sums of the gradients, and of the hessians, in each bin of the first feature, for the root's.
 RootSums = Callable[[Array], tuple[float, float]]
 
 
@@ -86,8 +86,11 @@ class Objective(NamedTuple):
 class Booster(Protocol):
     """Holds the predictions of all the rows. Its trees are those of a `Grower`."""
 
-    def add_trees(self, root_sums: RootSums, shrinkage: float) -> list[Tree]:
-        """One for each output, with the values of its leaves shrunk."""
+    def add_trees(self, root_sums: RootSums, shrinkage: float) -> None:
+        """One for each output."""
+
+    def trees(self) -> list[Tree]:
+        """All so far, with the values of their leaves shrunk."""
 
     def losses(self) -> Array:
         """The weighted sums over the training rows and over the validation rows."""
@@ -99,6 +102,11 @@ def threshold_table(thresholds: list[Array]) -> Array:
     for row, own in zip(table, thresholds, strict=True):
         row[: len(own)] = own
     return table
+
+
+@operation
+def sorted_columns(X: Array, rows: Array) -> Array:
+    """A row for each column of X, with its values in these rows. They rise, and NaN comes last."""
 
 
 @operation

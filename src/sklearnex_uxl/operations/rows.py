@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from sklearnex_uxl.operations.contract import Array, operation, operation_on_any_dtype
 
 
 @operation_on_any_dtype
-def shuffle(order: Array, seed: int) -> None:
-    """``np.random.RandomState(seed).shuffle(order)``, for a contiguous vector of int64."""
+def shuffle(order: Array, source: int | np.random.RandomState) -> None:
+    """``source.shuffle(order)``, for a contiguous vector of int64. A number seeds a new generator."""
 
 
 @operation_on_any_dtype

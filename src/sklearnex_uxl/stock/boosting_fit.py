@@ -1,4 +1,4 @@
-"""The private steps and attributes around the loop of histogram boosting, for a fit with a loop of its own."""
+"""The private steps around the loop of histogram boosting, for a fit with a loop of its own."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def targets(model: Any, y: Any, sample_weight: Any, rows: int) -> tuple[Any, Any
 
 
 def begin(model: Any, shape: tuple[int, ...], weights: Any, source: np.random.RandomState) -> tuple[Any, Any]:
-    """Returns the seed of the split, and the monotonic constraints in the order of the preprocessed columns."""
+    """Returns the seed of the split, and the monotonic constraints of the preprocessed columns."""
     model._random_seed, second = (source.randint(2**32 - 1, dtype=np.uint64) for _ in range(2))
     model._feature_subsample_rng = np.random.default_rng(second)
     model._validate_parameters()
@@ -51,9 +51,15 @@ def loss(model: Any) -> Any:
 
 
 def new_mapper(model: Any, categories: Any) -> Any:
-    threads = {"max_n_threads" if RELEASE >= (1, 10) else "n_threads": gradient_boosting._openmp_effective_n_threads()}
+    threads = {
+        "max_n_threads"
+        if RELEASE >= (1, 10)
+        else "n_threads": gradient_boosting._openmp_effective_n_threads()
+    }
     columns = {"is_categorical": model._is_categorical_remapped, "known_categories": categories}
-    model._bin_mapper = binning._BinMapper(model.max_bins + 1, random_state=model._random_seed, **columns, **threads)
+    model._bin_mapper = binning._BinMapper(
+        model.max_bins + 1, random_state=model._random_seed, **columns, **threads
+    )
     return model._bin_mapper
 
 
@@ -90,7 +96,10 @@ def baseline(model: Any, y: Any, weights: Any) -> Any:
 
 def grower_options(model: Any, monotonic: Any) -> dict[str, Any]:
     """What the fit would give a `TreeGrower`."""
-    mapper, shared = model._bin_mapper, ("max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization")
+    mapper, shared = (
+        model._bin_mapper,
+        ("max_leaf_nodes", "max_depth", "min_samples_leaf", "l2_regularization"),
+    )
     return {name: getattr(model, name) for name in shared} | {
         "min_hessian_to_split": inspect.signature(TreeGrower).parameters["min_hessian_to_split"].default,
         "is_categorical": model._is_categorical_remapped,

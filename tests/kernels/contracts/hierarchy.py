@@ -78,4 +78,25 @@ class LinkCentroids(LinkPoints):
         return False
 
 
-CONTRACTS = [LinkPoints(), LinkMatrix(), LinkCentroids()]
+class MergeEdges(Native):
+    name, writes = "merge_edges", ("merges",)
+
+    def arguments(self, X, random):
+        targets = random.permutation(np.arange(1, len(X)))
+        return {
+            "sources": random.integers(targets),
+            "targets": targets,
+            "merges": blank((len(targets), 3), np.int64),
+        }
+
+    def verify(self, call, sources, targets, merges):
+        clusters = np.arange(len(merges) + 1)
+        for made, (source, target, merge) in enumerate(
+            zip(sources, targets, merges, strict=True), len(clusters)
+        ):
+            members = np.isin(clusters, ends := clusters[[source, target]])
+            assert merge.tolist() == [*ends, members.sum()]
+            clusters[members] = made
+
+
+CONTRACTS = [LinkPoints(), LinkMatrix(), LinkCentroids(), MergeEdges()]

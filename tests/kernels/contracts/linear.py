@@ -187,6 +187,25 @@ class Shuffle(Native):
         np.testing.assert_array_equal(entries, expected)
 
 
+class ShuffleFromState(Shuffle):
+    name, updates = "shuffle_from_state", ("entries", "state")
+
+    def arguments(self, X, random):
+        state = np.append(random.integers(2**32, size=624), random.integers(625)).astype(np.uint32)
+        return {"entries": np.arange(len(X)), "state": state}
+
+    def verify(self, call, entries, state):
+        expected, before, source = (
+            call.before["entries"].copy(),
+            call.before["state"],
+            np.random.RandomState(),
+        )
+        source.set_state(("MT19937", before[:-1], min(int(before[-1]), 624)))
+        source.shuffle(expected)
+        np.testing.assert_array_equal(entries, expected)
+        np.testing.assert_array_equal(state, np.append(*source.get_state()[1:3]))
+
+
 class AllFinite(Native):
     name = "all_finite"
 
@@ -228,6 +247,7 @@ CONTRACTS = [
     TakeRows(),
     PlaceRows(),
     Shuffle(),
+    ShuffleFromState(),
     AllFinite(),
     RocCorners(),
 ]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from sklearnex_uxl.backends import generic
+from sklearnex_uxl.backends import generic, offloading
 from sklearnex_uxl.backends.folder import FolderBackend, kernel_in
 from sklearnex_uxl.backends.tuning import Table
 from sklearnex_uxl.devices import sycl
 from sklearnex_uxl.devices.sycl import is_sycl
 from sklearnex_uxl.operations.contract import Kernel, Task
 
-_TABLE = Table(__file__)
+_TABLE = Table(__file__, offloading.MEASURES)
 
 
 class ArrayAPIBackend(FolderBackend):

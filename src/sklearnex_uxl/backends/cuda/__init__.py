@@ -5,7 +5,7 @@ The sources in ``kernels`` are compiled at first use. Memory and streams are tho
 
 from __future__ import annotations
 
-from sklearnex_uxl.backends.cuda.tuning import TABLE
+from sklearnex_uxl.backends.cuda.tuning import table_for
 from sklearnex_uxl.backends.folder import FolderBackend
 from sklearnex_uxl.backends.tuning import Table
 from sklearnex_uxl.devices.names import is_cuda
@@ -26,7 +26,7 @@ class CUDABackend(FolderBackend):
         return "kernels compiled by NVRTC {}.{}".format(*self._compiler)
 
     def _tuning(self, device: str) -> Table:
-        return TABLE
+        return table_for(device)
 
     def _supports(self, device: str, *, named: bool) -> bool:
         return is_cuda(device)

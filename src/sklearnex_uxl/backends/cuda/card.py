@@ -63,8 +63,8 @@ class Card:
         return _number("cuDeviceGetAttribute", number, self._device)
 
     @contextmanager
-    def _current(self) -> Iterator[None]:
-        """The primary context is the one that CuPy and PyTorch allocate in."""
+    def current(self) -> Iterator[None]:
+        """The primary context is the one that CuPy and PyTorch allocate in. The methods below need it."""
         self._context = self._context or _handle("cuDevicePrimaryCtxRetain", self._device)
         _call("cuCtxPushCurrent_v2", self._context)
         try:
@@ -75,29 +75,26 @@ class Card:
     def function(self, source: str, macros: compiler.Macros, name: str) -> Any:
         if (module := self._modules.get((source, macros))) is None:
             code = compiler.machine_code(source, macros, self._architecture)
-            with self._current():
-                try:
-                    module = self._modules[source, macros] = _handle("cuModuleLoadData", code)
-                except RuntimeError as error:  # such as a driver that is older than NVRTC
-                    raise Declined(str(error)) from None
+            try:
+                module = self._modules[source, macros] = _handle("cuModuleLoadData", code)
+            except RuntimeError as error:  # such as a driver that is older than NVRTC
+                raise Declined(str(error)) from None
         return _handle("cuModuleGetFunction", module, name.encode())
 
     def resident_blocks(self, function: Any, threads: int) -> int:
         """How many blocks run at once, and so may wait for each other."""
-        with self._current():
-            query = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
-            return self.multiprocessors * _number(query, function, threads, ctypes.c_size_t(0))
+        query = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
+        return self.multiprocessors * _number(query, function, threads, ctypes.c_size_t(0))
 
     def launch(
         self, function: Any, blocks: int, threads: int, parameters: Any, stream: int, *, cooperative: bool
     ) -> None:
         """`parameters` is a C array with the address of each."""
         launch = function, blocks, 1, 1, threads, 1, 1, 0, ctypes.c_void_p(stream), parameters
-        with self._current():
-            if cooperative:
-                _call("cuLaunchCooperativeKernel", *launch)
-            else:
-                _call("cuLaunchKernel", *launch, None)
+        if cooperative:
+            _call("cuLaunchCooperativeKernel", *launch)
+        else:
+            _call("cuLaunchKernel", *launch, None)
 
 
 @functools.cache

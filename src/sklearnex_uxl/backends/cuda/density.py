@@ -87,7 +87,9 @@ def density_clusters(gpu: GPU, X: Array, tree: Tree | None, core: Array, radius:
         others = ball.panels(np.flatnonzero(~core))
         lowest, parts = gpu.put(np.full(others.rows, cores.rows, np.int32)), _parts(gpu, others, cores)
         arguments = others, cores, parts, ball.radius, roots, lowest
-        gpu.for_each_warp(ball.function("join_borders"), others.panels * parts, cores.work / parts, *arguments)
+        gpu.for_each_warp(
+            ball.function("join_borders"), others.panels * parts, cores.work / parts, *arguments
+        )
         labels[~core] = by_root[gpu.get(lowest)]
     ball.require_decided()
     return labels

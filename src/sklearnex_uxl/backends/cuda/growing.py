@@ -15,7 +15,6 @@ from sklearnex_uxl.operations.trees import BOOSTED_NODE
 
 _THREADS, _TILE_ROWS, _SET_WORDS = 256, 2048, 8
 _SPLITS_PER_LAUNCH = 1024
-_BLOCKS = [3]
 _SUMS = np.dtype([("gradient", float), ("hessian", float), ("count", np.int64)])
 _SPLIT = np.dtype(
     [
@@ -58,47 +57,69 @@ def _preorder(children: list[int]) -> list[int]:
 class Grower:
     def __init__(self, gpu: GPU, table: Table, features: Features, rules: Rules) -> None:
         self._table, self._features, self._thresholds = table, features, threshold_table(features.thresholds)
-        self._rules = rules._replace(min_hessian=float(rules.min_hessian), l2=float(rules.l2))
         rows, width = table.training_rows, table.width
         leaves = max(1, min(rules.max_leaves, 2 ** min(rules.max_depth, 31), rows // rules.min_leaf))
         slots, histogram = width * (math.ceil(rows / _TILE_ROWS) + 1), width * MOST_BINS * _SUMS.itemsize
         gpu.space.require_room(max(leaves * histogram, 8 * slots * _TILE_ROWS), "histogram boosting")
         self._kernels: list[Any] = [
-            gpu.function(f"boosting_tree.{name}", BLOCKS=_BLOCKS[0]) for name in ("sum_root", "grow", "set_root", "add_leaves")
+            gpu.function(f"boosting_tree.{name}") for name in ("sum_root", "grow", "set_root", "add_leaves")
         ]
         self._blocks = min(gpu.card.resident_blocks(kernel, _THREADS) for kernel in self._kernels[:2])
         # The progress and the nodes come back in one copy.
         self._tree = gpu.zeros(_PROGRESS_BYTES + (2 * leaves - 1) * _NODE.itemsize, np.uint8)
-        self._nodes, self._histograms = self._tree[_PROGRESS_BYTES:], gpu.empty(leaves * histogram, np.uint8)
-        self._work = (
-            *(self._tree, self._nodes, gpu.empty(2 * leaves, np.int64)),
+        self._histograms = gpu.empty(leaves * histogram, np.uint8)
+        work = (
+            *(self._tree, self._tree[_PROGRESS_BYTES:], gpu.empty(2 * leaves, np.int64)),
             *(gpu.empty(2 * width * _SPLIT.itemsize, np.uint8), self._histograms),
-            *(gpu.empty(2 * rows, np.int32), gpu.empty(4 * rows, np.float32), gpu.empty(self._blocks, np.int32)),
+            *(
+                gpu.empty(2 * rows, np.int32),
+                gpu.empty(4 * rows, np.float32),
+                gpu.empty(self._blocks, np.int32),
+            ),
             *(gpu.empty(2 * slots * _TILE_ROWS, np.float32), gpu.empty(slots * MOST_BINS, np.int16)),
         )
+        self._layout = gpu.packed(table), gpu.packed(rules._replace(l2=float(rules.l2))), gpu.packed(work)
+        self._trees: list[Tree] = []
+        self._unwritten: list[tuple[Array, float]] = []
+        self._first_feature = self._histograms[: (table.missing_bin + 1) * _SUMS.itemsize]
 
-    def grow(self, gpu: GPU, derivatives: Array, root_sums: RootSums, shrinkage: float, predictions: Array) -> Tree:
+    def grow(
+        self, gpu: GPU, derivatives: Array, root_sums: RootSums, shrinkage: float, predictions: Array
+    ) -> None:
         """Also adds the tree to the predictions."""
         sum_root, grow, set_root, add_leaves = self._kernels
-        table, blocks = self._table, self._blocks
-        given = blocks, _THREADS, table, self._rules, self._work, derivatives
+        table, _, work = self._layout
+        given = self._blocks, _THREADS, *self._layout, derivatives
         gpu.launch(sum_root, *given, groups.mail(gpu, 0), cooperative=True)
-        first = gpu.get(self._histograms[: (table.missing_bin + 1) * _SUMS.itemsize]).view(_SUMS)
-        gpu.for_each(set_root, 1, table, self._work, *root_sums(np.array([first["gradient"], first["hessian"]])))
-        parent = -1
-        while parent != _WHOLE:
-            gpu.launch(grow, *given, _SPLITS_PER_LAUNCH, groups.mail(gpu, 0), cooperative=True)
-            found = gpu.get(self._tree)
+        mail = groups.mail(gpu, 0)
+        first = gpu.get(self._first_feature).view(_SUMS)
+        gpu.for_each(set_root, 1, table, work, *root_sums(np.array([first["gradient"], first["hessian"]])))
+        while True:
+            gpu.launch(grow, *given, _SPLITS_PER_LAUNCH, mail, cooperative=True)
+            gpu.for_each(add_leaves, self._table.rows, table, work, shrinkage, predictions)
+            self.trees()  # the last one is written while this one grows
+            mail, found = groups.mail(gpu, 0), gpu.get(self._tree)
             count, _, parent = found[:_PROGRESS_BYTES].view(np.int64)
-        gpu.for_each(add_leaves, table.rows, table, self._nodes, shrinkage, predictions)
-        return self._as_stock(found[_PROGRESS_BYTES:].view(_NODE)[:count], shrinkage)
+            if parent == _WHOLE:
+                break
+        self._unwritten.append((found[_PROGRESS_BYTES:].view(_NODE)[:count], shrinkage))
+
+    def trees(self) -> list[Tree]:
+        """All that have been grown."""
+        while self._unwritten:
+            self._trees.append(self._as_stock(*self._unwritten.pop()))
+        return self._trees
 
     def _as_stock(self, grown: Array, shrinkage: float) -> Tree:
         features, order = self._features, _preorder(grown["children"].tolist())
         numbers, grown, nodes = np.argsort(order), grown[order], np.zeros(len(order), BOOSTED_NODE)
         nodes["is_leaf"] = is_leaf = grown["children"] == 0
         nodes["value"] = np.where(is_leaf, grown["value"] * shrinkage, grown["value"])
-        nodes["count"], nodes["depth"], nodes["gain"] = grown["sums"]["count"], grown["depth"], grown["split"]["gain"]
+        nodes["count"], nodes["depth"], nodes["gain"] = (
+            grown["sums"]["count"],
+            grown["depth"],
+            grown["split"]["gain"],
+        )
         inner = np.flatnonzero(~is_leaf)
         splits, children = grown["split"][inner], grown["children"][inner]
         feature, cut = splits["feature"], splits["bin"]

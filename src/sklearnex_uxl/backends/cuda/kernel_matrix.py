@@ -75,7 +75,9 @@ def kernel_matrix(gpu: GPU, X: Array, samples: Array, kernel: KernelFunction) ->
     function = _KINDS.index(kernel.name), kernel.degree, kernel.gamma, kernel.coef0, unit_error
     parts = min(rows.panels, math.ceil(4 * gpu.resident_warps / rows.panels))
     arguments = rows, parts, norms, function, matrix, (count, places, room)
-    gpu.for_each_warp(gpu.function("svm_matrix.fill", **macros), rows.panels * parts, rows.work / parts, *arguments)
+    gpu.for_each_warp(
+        gpu.function("svm_matrix.fill", **macros), rows.panels * parts, rows.work / parts, *arguments
+    )
     if not 0 <= (doubts := int(gpu.get(count)[0])) <= room:
         raise Declined("the kernel overflows, or too many of its values hang on how libsvm rounds")
     if doubts:

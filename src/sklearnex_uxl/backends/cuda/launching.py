@@ -17,6 +17,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from sklearnex_uxl.backends.cuda import card
+from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.devices.driver import GPUDriver
 from sklearnex_uxl.devices.workspace import Workspace, on_device
 from sklearnex_uxl.operations.contract import Array, Declined
@@ -28,6 +29,13 @@ WARP = 32
 # The operations that one launch takes on, which is a tenth of a second or so. Ctrl-C acts between launches.
 _WORK_PER_LAUNCH = 2e12
 _WARPS_PER_MULTIPROCESSOR = 48
+_MOST_PLAIN_VALUES = 1 << 20  # more may be worth copying through page-locked buffers
+_DOUBLE, _INDEX, _WHOLE = struct.Struct("d").pack, struct.Struct("q").pack, (int, np.integer)
+
+
+class Packed(NamedTuple):
+    data: bytes
+    value: Any  # which keeps its arrays alive
 
 
 class Matrix(NamedTuple):
@@ -46,7 +54,7 @@ class GPU:
         if not isinstance(space.driver, GPUDriver):
             raise Declined("the kernels take the arrays of CuPy and PyTorch")
         self.space, self.xp, self._driver = space, space.xp, space.driver
-        self.card = card.named(space.device.name)
+        self.card, self._stream = card.named(space.device.name), space.driver.stream()
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
         device = self.space.device
@@ -64,25 +72,32 @@ class GPU:
         return self._driver.put(array.view(np.uint8) if array.dtype.names else array)
 
     def get(self, array: Array) -> Array:
+        if math.prod(array.shape) < _MOST_PLAIN_VALUES:
+            return self.space.get(array)
         return self._driver.get(array, np.empty(array.shape, self.space.device.numpy_dtype(array)))
 
     def matrix(self, X: Array) -> Matrix:
         """All of X, which is uploaded once in a call."""
-        if (there := self.space.whole(X)) is None:
+        if not isinstance(X, DeviceArray):
             self.space.require_room(X.nbytes, "X")
-        return self.described(there)
-
-    def described(self, there: Array) -> Matrix:
-        rows, columns = there.shape
-        return Matrix(there, rows, columns, *self._driver.strides(there), there.dtype == self.xp.float64)
+        there: Array = self.space.whole(X)
+        (rows, columns), (down, across) = there.shape, self._driver.strides(there)
+        return Matrix(there, rows, columns, down, across, there.dtype == self.xp.float64)
 
     def _packed(self, value: Any) -> bytes:
+        if type(value) is Packed:
+            return value.data
+        if isinstance(value, float):
+            return _DOUBLE(value)
+        if value is None or isinstance(value, _WHOLE):
+            return _INDEX(value or 0)
         if isinstance(value, tuple):
             return b"".join(map(self._packed, value))
-        if isinstance(value, float):
-            return struct.pack("d", value)
-        is_number = value is None or isinstance(value, int | np.integer)
-        return struct.pack("q", int(value or 0) if is_number else self._driver.address(value))
+        return _INDEX(self._driver.address(value))
+
+    def packed(self, value: Any) -> Packed:
+        """A parameter for many launches."""
+        return Packed(self._packed(value), value)
 
     def launch(
         self, function: Any, blocks: int, threads: int, *arguments: Any, cooperative: bool = False
@@ -93,8 +108,8 @@ class GPU:
         parts = [*map(self._packed, arguments)]
         buffer = ctypes.create_string_buffer(b"".join(parts))
         starts = itertools.accumulate(map(len, parts[:-1]), initial=ctypes.addressof(buffer))
-        addresses, stream = (ctypes.c_void_p * len(parts))(*starts), self._driver.stream()
-        self.card.launch(function, blocks, threads, addresses, stream, cooperative=cooperative)
+        addresses = (ctypes.c_void_p * len(parts))(*starts)
+        self.card.launch(function, blocks, threads, addresses, self._stream, cooperative=cooperative)
 
     def for_each(self, function: Any, count: int, *arguments: Any) -> None:
         """With a thread for each of `count` items, and up to a block more."""
@@ -128,6 +143,7 @@ def on_gpu(kernel: Callable[Concatenate[GPU, P], R], *, may_repeat: bool = True)
 
     @functools.wraps(kernel)
     def run(space: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return kernel(GPU(space), *args, **kwargs)
+        with (gpu := GPU(space)).card.current():
+            return kernel(gpu, *args, **kwargs)
 
     return on_device(run, may_repeat=may_repeat)

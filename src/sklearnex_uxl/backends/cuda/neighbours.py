@@ -21,7 +21,9 @@ def _obstacle(is_ball_tree: bool, k: object, columns: int) -> str | None:
 
 
 @on_gpu
-def nearest_in_tree(gpu: GPU, X: Array, tree: Tree, queries: Array, k: int, p: float, sort: ListSort) -> Nearest:
+def nearest_in_tree(
+    gpu: GPU, X: Array, tree: Tree, queries: Array, k: int, p: float, sort: ListSort
+) -> Nearest:
     if obstacle := _obstacle(tree.radii is not None, k, X.shape[1]):
         raise Declined(obstacle)
     search, count = gpu.function("kd_tree.nearest", NORM=norm_of(p)), len(queries)
@@ -40,7 +42,9 @@ def nearest_in_tree(gpu: GPU, X: Array, tree: Tree, queries: Array, k: int, p: f
 
 
 def _can_run(task: Task) -> str | None:
-    return has_norm(task) or _obstacle(task.traits.get("search") == "ball_tree", task.traits.get("k"), task.columns)
+    return has_norm(task) or _obstacle(
+        task.traits.get("search") == "ball_tree", task.traits.get("k"), task.columns
+    )
 
 
 KERNELS = {"nearest_in_tree": Kernel(nearest_in_tree, _can_run)}

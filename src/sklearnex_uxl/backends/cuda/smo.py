@@ -45,15 +45,21 @@ def _solution(problem: DualProblem, state: Array, by_sign: bool, found: list[Arr
     sides = (live[live < problem.positives], live[live >= problem.positives]) if by_sign else (live,)
     levels = [_level(problem, alpha, pulls, side) for side in sides]
     stopped_early = bool(state["status"] == _STOPPED_EARLY)
-    return Solution(alpha.clip(0, problem.bounds), (levels[0], levels[-1]), int(state["steps"]), stopped_early)
+    return Solution(
+        alpha.clip(0, problem.bounds), (levels[0], levels[-1]), int(state["steps"]), stopped_early
+    )
 
 
-def solve(gpu: GPU, matrix: KernelMatrix, problems: list[DualProblem], settings: SolverSettings) -> list[Solution]:
+def solve(
+    gpu: GPU, matrix: KernelMatrix, problems: list[DualProblem], settings: SolverSettings
+) -> list[Solution]:
     """A problem's `samples` are rows of the matrix. Raises `NotFinite`."""
     states = np.zeros(len(problems), _PROBLEM)
     states["variables"] = sizes = np.array([len(each.linear) for each in problems])
     states["first"], total = sizes.cumsum() - sizes, int(sizes.sum())
-    states["positives"], states["has_start"] = np.array([(each.positives, each.start.any()) for each in problems]).T
+    states["positives"], states["has_start"] = np.array(
+        [(each.positives, each.start.any()) for each in problems]
+    ).T
     samples = np.concatenate([np.resize(each.samples, len(each.linear)) for each in problems])
     linear, bounds, alpha = (
         gpu.put(np.concatenate([getattr(each, name) for each in problems]), np.float64)
@@ -71,7 +77,15 @@ def solve(gpu: GPU, matrix: KernelMatrix, problems: list[DualProblem], settings:
     )
     kernel, saved = gpu.function("smo.solve", FUSES=FUSES), gpu.put(states)
     while states["status"].min() <= _RUNNING:
-        arguments = saved, variables, limits, matrix.values, matrix.pitch, size, groups.mail(gpu, size, len(problems))
+        arguments = (
+            saved,
+            variables,
+            limits,
+            matrix.values,
+            matrix.pitch,
+            size,
+            groups.mail(gpu, size, len(problems)),
+        )
         gpu.launch(kernel, size * len(problems), _THREADS, *arguments, cooperative=size > 1)
         states = gpu.get(saved).view(_PROBLEM)
         progress.from_kernel("iterations", 0, int(states["steps"].sum()))

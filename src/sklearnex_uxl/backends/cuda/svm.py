@@ -14,7 +14,14 @@ from sklearnex_uxl.backends.cuda import smo
 from sklearnex_uxl.backends.cuda.kernel_matrix import kernel_matrix
 from sklearnex_uxl.backends.cuda.launching import GPU, on_gpu
 from sklearnex_uxl.backends.folds import folds
-from sklearnex_uxl.operations.contract import Array, Declined, Kernel, NotFinite, Task, current_router, dense_only
+from sklearnex_uxl.operations.contract import (
+    Array,
+    Declined,
+    Kernel,
+    NotFinite,
+    current_router,
+    dense_only,
+)
 from sklearnex_uxl.operations.svm import (
     DualProblem,
     DualSolution,
@@ -46,7 +53,9 @@ def _problem(problems: PairProblems, positive: Array, negative: Array) -> DualPr
         for side in (slice(len(positive)), slice(len(positive), None)):
             left = np.subtract.accumulate(np.append(half, bounds[side]))[:-1]
             start[side] = left.clip(0, bounds[side])
-    return DualProblem(places, len(positive), np.full(len(places), 0.0 if problems.nu else -1.0), bounds, start)
+    return DualProblem(
+        places, len(positive), np.full(len(places), 0.0 if problems.nu else -1.0), bounds, start
+    )
 
 
 def _cells(problems: PairProblems, classes: tuple[int, int], places: Array) -> tuple[Array, Array]:

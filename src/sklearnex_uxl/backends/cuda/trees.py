@@ -49,7 +49,9 @@ def _starts(gpu: GPU, arrays: list[Array]) -> Array:
 def _uploaded(gpu: GPU, nodes: list[Array]) -> _Trees:
     record = nodes[0].dtype
     side = record.fields["missing_go_to_left"][1]
-    return _Trees(_joined(gpu, nodes), _starts(gpu, nodes), None, None, None, len(nodes), record.itemsize, side)
+    return _Trees(
+        _joined(gpu, nodes), _starts(gpu, nodes), None, None, None, len(nodes), record.itemsize, side
+    )
 
 
 def _checked_rows(gpu: GPU, X: Array, allow_nan: bool, allow_infinity: bool) -> tuple[Matrix, Array]:
@@ -119,7 +121,9 @@ def boosted_sums(
     for batch in _batches(nodes):
         count = sum(map(len, nodes[batch]))
         trees = _uploaded(gpu, nodes[batch])
-        gpu.for_each(align, count, trees.records, count, aligned := gpu.empty(count * _ALIGNED_NODE_BYTES, np.uint8))
+        gpu.for_each(
+            align, count, trees.records, count, aligned := gpu.empty(count * _ALIGNED_NODE_BYTES, np.uint8)
+        )
         trees = trees._replace(
             records=aligned, set_starts=_starts(gpu, sets[batch]), sets=_joined(gpu, sets[batch]), known=known
         )

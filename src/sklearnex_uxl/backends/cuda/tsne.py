@@ -31,16 +31,17 @@ class BarnesHutDescent:
         gpu.space.require_room(8 * affinities.nnz + 256 * rows, "t-SNE")
         self._stages = [gpu.function(f"tsne.{name}", DIMS=axes) for name in _STAGES]
         self._square_angle = float(angle) ** 2
-        self._affinities = (
+        matrix = (
             gpu.put(affinities.data, np.float32),
             *(gpu.put(each, np.int32) for each in (affinities.indices, affinities.indptr)),
         )
         self._positions = gpu.put(start.astype(np.float64))
-        self._motion = (
+        motion = (
             *(self._positions, gpu.zeros(start.shape, np.float64), gpu.put(np.ones(start.shape))),
             *map(float, (learning_rate, momentum, least_gain)),
             start.dtype == np.float32,
         )
+        self._affinities, self._motion = gpu.packed(matrix), gpu.packed(motion)
         self._points, self._pushes = (gpu.empty((rows, 4), np.float32) for _ in range(2))
         self._keys, self._sorted = (gpu.empty(rows, np.int64) for _ in range(2))
         self._extremes, self._moments = gpu.zeros(2 * axes, np.int64), gpu.zeros(1 + axes * rows, np.int64)

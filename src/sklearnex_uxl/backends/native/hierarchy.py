@@ -57,4 +57,10 @@ def agglomerate(X: Array, method: Method, metric: MetricName, twins: Array, cut:
     return merges
 
 
-KERNELS = {"agglomerate": Kernel(agglomerate)}
+def merge_edges(sources: Array, targets: Array) -> Array:
+    merges = np.empty((len(sources), 3), np.int64)
+    kernels().merge_edges(packed(sources, np.int64), packed(targets, np.int64), merges)
+    return merges
+
+
+KERNELS = {"agglomerate": Kernel(agglomerate), "merge_edges": Kernel(merge_edges)}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from sklearnex_uxl.backends.native.library import kernels, packed
@@ -9,10 +11,18 @@ from sklearnex_uxl.operations.contract import Array, Kernel, NotFinite, thread_b
 
 # NumPy picks long rows of a column-major matrix as fast as the kernel does, while they come from the cache.
 _WIDE, _CACHED_BYTES = 256, 24 << 20
+_FEWEST_SHUFFLED = 10_000  # which repay reading and setting a generator's state
 
 
-def shuffle(order: Array, seed: int) -> None:
-    kernels().shuffle(order, seed)
+def shuffle(order: Array, source: int | np.random.RandomState) -> None:
+    if isinstance(source, int):
+        return kernels().shuffle(order, source)
+    state: Any = len(order) >= _FEWEST_SHUFFLED and source.get_state(legacy=False)
+    if not state or state["bit_generator"] != "MT19937":
+        return source.shuffle(order)
+    words = np.append(state["state"]["key"], np.uint32(state["state"]["pos"]))
+    kernels().shuffle_from_state(order, words)
+    source.set_state(state | {"state": {"key": words[:-1], "pos": int(words[-1])}})
 
 
 def _take_across(X: Array, rows: Array) -> Array:

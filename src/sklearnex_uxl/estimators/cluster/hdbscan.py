@@ -18,6 +18,7 @@ from sklearnex_uxl.estimators.parallel import in_threads
 from sklearnex_uxl.operations import cosine
 from sklearnex_uxl.operations.contract import Array, Declined, Task
 from sklearnex_uxl.operations.density import Edges, Sphere, spanning_tree
+from sklearnex_uxl.operations.hierarchy import merge_edges
 from sklearnex_uxl.operations.neighbours import Metric
 from sklearnex_uxl.stock import hdbscan as stock
 
@@ -64,6 +65,12 @@ def _needs_stocks_matrix(X: Array, metric: Metric, k: int) -> bool:
     return faster or _rounding_orders_edges(X, metric) or _rounding_parts_duplicates(X, metric)
 
 
+def _linkage(sources: Array, targets: Array, costs: Array) -> Array:
+    """Equal edges come as stock's unstable sort leaves them."""
+    order = np.argsort(costs := costs.astype(np.float64, copy=False))
+    return stock.linkage(merge_edges(sources[order], targets[order]), costs[order])
+
+
 def _edges_in_matrix(distances: Array, k: int) -> Edges:
     def kth(rows: slice) -> Array:
         return np.partition(distances[rows], k - 1)[:, k - 1].copy()
@@ -89,11 +96,11 @@ def _tree_linkage(
     **metric_params: Any,
 ) -> Array:
     if sphere.is_haversine(metric, metric_params, algo):
-        return stock.linkage(*_edges_on_sphere(X, int(min_samples), float(alpha), leaf_size))
+        return _linkage(*_edges_on_sphere(X, int(min_samples), float(alpha), leaf_size))
     chosen = space.metric_of(metric, None, metric_params)
     if rounding.multiplies_powers(chosen) and _rounding_orders_edges(X, chosen):
         raise Declined("the order of equal edges hangs on how stock rounds its powers")
-    return stock.linkage(*spanning.edges(space.as_points(X), int(min_samples), float(alpha), chosen.p))
+    return _linkage(*spanning.edges(space.as_points(X), int(min_samples), float(alpha), chosen.p))
 
 
 def _brute_linkage(
@@ -110,12 +117,12 @@ def _brute_linkage(
         distances = pairwise_distances(X, metric=metric, n_jobs=n_jobs, **metric_params)
         if alpha != 1:
             distances /= alpha
-        return stock.linkage(*_edges_in_matrix(distances, int(min_samples)))
+        return _linkage(*_edges_in_matrix(distances, int(min_samples)))
     points = cosine.unit_rows(X)[0] if is_cosine else space.as_points(X)
     _, targets, costs = spanning.edges(points, int(min_samples), 1.0, p)
     # On this path stock divides the core distances by alpha too, and hangs each row on the one before it.
     costs = (cosine.cosine_distances(costs) if is_cosine else costs) / alpha
-    return stock.linkage(np.concatenate([[0], targets[:-1]]), targets, costs)
+    return _linkage(np.concatenate([[0], targets[:-1]]), targets, costs)
 
 
 _SEAMS = (Seam(stock.TREE_LINKAGE, _tree_linkage), Seam(stock.BRUTE_LINKAGE, _brute_linkage))

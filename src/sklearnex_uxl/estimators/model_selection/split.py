@@ -1,4 +1,4 @@
-"""train_test_split. Stock's function runs, with a seeded shuffle and the copying of rows replaced."""
+"""train_test_split. Stock's function runs, with the draw and the copying of rows replaced."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearnex_uxl.data.spec import ANY_KIND, task
 from sklearnex_uxl.dispatch.call import require_gain
 from sklearnex_uxl.dispatch.override import Override, Seam
-from sklearnex_uxl.estimators.model_selection import frames
+from sklearnex_uxl.estimators.model_selection import frames, stratified
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.rows import shuffle, take_rows
 from sklearnex_uxl.stock import split as stock
@@ -51,7 +51,9 @@ def _check(
         for frame in filter(frames.count_matrices, arrays):
             require_gain("take_from_frame", frame, matrices=frames.count_matrices(frame))
         raise Declined("only contiguous NumPy arrays of numbers, and pandas 3 frames of them, are supported")
-    draws = shuffle and stratify is None and _is_seed(random_state)
+    draws = shuffle and (
+        _is_seed(random_state) if stratify is None else len(plain[0]) >= stratified.FEWEST_ROWS
+    )
     return task("take_rows", plain[0], draws=draws, bytes=sum(array.nbytes for array in plain))
 
 
@@ -81,10 +83,7 @@ def _take_from_frame(X: Any, key: Array, key_dtype: Any, axis: int) -> Any:
     return frames.taken(X, key, [take_rows(part, key, row_major=False) for part in parts])
 
 
-_SEAMS = (
-    Seam(stock.DRAWING, _draw),
-    Seam(stock.INDEXING, _take),
-    Seam(stock.FRAME_INDEXING, _take_from_frame),
-)
+DRAWS = (Seam(stock.DRAWING, _draw), Seam(stock.STRATIFIED_DRAWING, stratified.draw))
+_SEAMS = (*DRAWS, Seam(stock.INDEXING, _take), Seam(stock.FRAME_INDEXING, _take_from_frame))
 
 OVERRIDES = (Override(train_test_split, "__call__", _check, seams=_SEAMS, accepts=ANY_KIND),)

@@ -36,7 +36,11 @@ def _check(model: Any, X: Any) -> Task:
         raise Declined("the bandwidth is too large or too small to square")
     is_local = model.kernel not in _KERNELS[:2] or model.atol > 0 or model.rtol > 0
     traits = {"others": shape_of(X)[0], "is_local": is_local, "has_boxes": type(tree) is KDTree}
-    traits |= {"search": "sphere"} if stock.is_haversine_tree(tree) else {"metric": Metric(stock.tree_order(tree))}
+    traits |= (
+        {"search": "sphere"}
+        if stock.is_haversine_tree(tree)
+        else {"metric": Metric(stock.tree_order(tree) or 2.0)}
+    )
     layout = "device" if task("log_kernel_sums", X).layout == "device" else "C"
     return Task("log_kernel_sums", len(tree.data), tree.data.shape[1], "float64", layout, traits)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from sklearnex_uxl.data.spec import MATRICES, task
@@ -21,20 +22,20 @@ def _task(operation: str, model: Any, X: Any, **traits: Any) -> Task:
     return found._replace(dtype="float64", layout="sparse" if found.layout == "sparse" else "C")
 
 
+def _classes_seen(y: Any) -> int:
+    """Among some rows from all over."""
+    labels = np.ravel(y)
+    return len(set(labels[:: len(labels) // 2_000 | 1].tolist())) or 1
+
+
 def _check_fit(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Task:
     if model.max_iter >= 2**31:
         raise BadInput("max_iter is out of libsvm's range")
-    if not (formulation := stock.formulation(model)).endswith("svc"):
-        traits = {"formulation": formulation, "step_limit": model.max_iter != -1, "probability": False}
-        return _task("svm_dual", model, X, **traits)
-    return _task(
-        "svc_pairs",
-        model,
-        X,
-        formulation=formulation,
-        step_limit=model.max_iter != -1,
-        probability=model.probability is True,
-    )
+    traits = {"formulation": stock.formulation(model), "step_limit": model.max_iter != -1, "C": model.C or 1}
+    if not stock.formulation(model).endswith("svc"):
+        return _task("svm_dual", model, X, probability=False, **traits)
+    classes = functools.partial(_classes_seen, y)
+    return _task("svc_pairs", model, X, probability=model.probability is True, classes=classes, **traits)
 
 
 def _check_query(model: Any, X: Any) -> Task:

@@ -51,7 +51,8 @@ struct Table {
   DEVICE bool goes_left(const Split& split, Index row) const {
     const int bin = column(split.feature)[row];
     if (bin == missing_bin) return split.missing_left;
-    return features[split.feature].is_categorical ? split.categories[bin / 32] >> bin % 32 & 1 : bin <= split.bin;
+    return features[split.feature].is_categorical ? split.categories[bin / 32] >> bin % 32 & 1
+                                                  : bin <= split.bin;
   }
 };
 

@@ -18,7 +18,8 @@ KERNEL take_rows(Table table, const Byte* bins, const Index* order, Byte* out, F
   const Index feature = thread_number() / table.rows, place = thread_number() % table.rows;
   if (feature >= table.width) return;
   const Byte bin = out[thread_number()] = bins[feature * table.rows + (order ? order[place] : place)];
-  if (bin == table.missing_bin && place < table.training_rows && !features[feature].has_missing) features[feature].has_missing = 1;
+  if (bin == table.missing_bin && place < table.training_rows && !features[feature].has_missing)
+    features[feature].has_missing = 1;
 }
 
 // As in LOSSES of operations/histograms.py.
@@ -38,13 +39,14 @@ struct Softmax {
   }
 };
 
-// An exponential may differ from the host's in its last bit, which float32 nearly always hides. The rows where
-// it might not are listed in `doubts`, after their number, for the host to derive.
+// An exponential may differ from the host's in its last bit, which float32 nearly always hides. The rows
+// where it might not are listed in `doubts`, after their number, for the host to derive.
 KERNEL derive(Targets targets, Derivatives* out, int* doubts) {
   constexpr double kSlip = 0x1p-49, kLowestScore = -37;
   const Index row = thread_number();
   if (row >= targets.training_rows) return;
-  const double y = targets.y[row], weight = targets.weights ? targets.weights[row] : 1, score = targets.predictions[row];
+  const double y = targets.y[row], weight = targets.weights ? targets.weights[row] : 1,
+               score = targets.predictions[row];
   bool is_sure = true;
   // A scale is the size of the terms whose last bits are in doubt.
   const auto rounded = [&](double value, double scale) {
@@ -56,7 +58,8 @@ KERNEL derive(Targets targets, Derivatives* out, int* doubts) {
     for (Index k = 0; k < targets.outputs; ++k) {
       const double share = exp(targets.predictions[k * targets.rows + row] - softmax.largest) / softmax.total;
       const double scale = share * (1 + targets.outputs / 8.0);
-      out[k * targets.training_rows + row] = {rounded(share - (y == k), scale), rounded(share * (1 - share), scale)};
+      out[k * targets.training_rows + row] = {rounded(share - (y == k), scale),
+                                              rounded(share * (1 - share), scale)};
     }
   } else if (targets.loss == kSquaredError) {
     out[row] = {float(weight * (score - y)), float(weight)};

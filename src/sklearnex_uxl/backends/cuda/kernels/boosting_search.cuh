@@ -1,5 +1,6 @@
-// The best split of one feature's histogram, by a block with a thread for each bin. One thread adds the bins up,
-// in scikit-learn's order, and each then scores one cut, by its arithmetic. The first of equal gains wins.
+// The best split of one feature's histogram, by a block with a thread for each bin. One thread adds the bins
+// up, in scikit-learn's order, and each then scores one cut, by its arithmetic. The first of equal gains
+// wins.
 #pragma once
 
 #include "boosting.cuh"
@@ -9,7 +10,11 @@ class Search {
  public:
   // `own` is this thread's bin.
   DEVICE Search(const Table& table, const Rules& rules, const Node& node, int feature, Sums own)
-      : rules_(rules), node_(node), feature_(table.features[feature]), missing_bin_(int(table.missing_bin)), own_(own) {
+      : rules_(rules),
+        node_(node),
+        feature_(table.features[feature]),
+        missing_bin_(int(table.missing_bin)),
+        own_(own) {
     best_ = {-1, {}, feature, 0, false, {}};
   }
 
@@ -23,7 +28,11 @@ class Search {
   static constexpr double kSupport = 10;
 
   // The missing values come after the feature's bins.
-  DEVICE int slot() const { return threadIdx.x == missing_bin_ ? int(feature_.bins) : threadIdx.x < feature_.bins ? int(threadIdx.x) : -1; }
+  DEVICE int slot() const {
+    return threadIdx.x == missing_bin_   ? int(feature_.bins)
+           : threadIdx.x < feature_.bins ? int(threadIdx.x)
+                                         : -1;
+  }
 
   DEVICE void search_thresholds() {
     const int bins = int(feature_.bins), bin = threadIdx.x;
@@ -47,9 +56,13 @@ class Search {
     const double mean = means[threadIdx.x] = is_used ? own_.gradient / (own_.hessian + kSupport) : infinity();
     const int used = block_sums(int(is_used)).total;
     int rank = 0;
-    for (int other = 0; other < kMostBins; ++other) rank += means[other] < mean || (means[other] == mean && other > threadIdx.x);
+    for (int other = 0; other < kMostBins; ++other)
+      rank += means[other] < mean || (means[other] == mean && other > threadIdx.x);
     for (int end = 0; end < 2 && used > 1; ++end) {
-      const int step = !is_used ? -1 : end ? used - 1 - rank : rank, at = scan((used + 1) / 2 - end, 0, step, true);
+      const int step = !is_used ? -1
+                       : end    ? used - 1 - rank
+                                : rank,
+                at = scan((used + 1) / 2 - end, 0, step, true);
       if (at < 0) continue;
       const unsigned word = __ballot_sync(kAllLanes, step >= 0 && step <= at);
       if (lane() == 0) words[warp()] = word;
@@ -67,7 +80,8 @@ class Search {
     __shared__ int counts[kMostBins];
     __shared__ Bid bids[kMostBins / kWarp];
     __syncthreads();
-    if (step >= 0 && step < count) gradients[step] = own_.gradient, hessians[step] = own_.hessian, counts[step] = int(own_.count);
+    if (step >= 0 && step < count)
+      gradients[step] = own_.gradient, hessians[step] = own_.hessian, counts[step] = int(own_.count);
     __syncthreads();
     if (threadIdx.x == 0) add_up(gradients, count);
     if (threadIdx.x == kWarp) add_up(hessians, count);
@@ -75,15 +89,18 @@ class Search {
     __syncthreads();
 
     const int cut = threadIdx.x;
-    const Sums near = cut < count ? Sums{gradients[cut], hessians[cut], counts[cut]} : Sums{}, far = node_.sums - near;
-    const bool is_allowed = cut >= first && cut < count && near.count >= rules_.min_leaf && far.count >= rules_.min_leaf &&
-                            !(near.hessian < rules_.min_hessian);
+    const Sums near = cut < count ? Sums{gradients[cut], hessians[cut], counts[cut]} : Sums{},
+               far = node_.sums - near;
+    const bool is_allowed = cut >= first && cut < count && near.count >= rules_.min_leaf &&
+                            far.count >= rules_.min_leaf && !(near.hessian < rules_.min_hessian);
     // The first cut that leaves the far side too light ends the scan.
     const int is_light = is_allowed && far.hessian < rules_.min_hessian;
     const bool has_ended = block_sums(is_light).before + is_light;
     const Sums left = near_is_left ? near : far, right = near_is_left ? far : near;
-    const double left_value = value_of(left, node_, rules_.l2), right_value = value_of(right, node_, rules_.l2);
-    const double gain = node_.sums.gradient * node_.value - left.gradient * left_value - right.gradient * right_value;
+    const double left_value = value_of(left, node_, rules_.l2),
+                 right_value = value_of(right, node_, rules_.l2);
+    const double gain =
+        node_.sums.gradient * node_.value - left.gradient * left_value - right.gradient * right_value;
     const bool is_monotonic = !(feature_.monotonic * left_value > feature_.monotonic * right_value);
     const bool is_better = is_allowed && !has_ended && is_monotonic && gain > greatest(best_.gain, 0.0);
     const Bid bid{is_better ? ordered_bits(gain) : 0, ~unsigned(cut), 0};

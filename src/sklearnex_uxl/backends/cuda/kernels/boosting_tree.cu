@@ -1,5 +1,6 @@
-// Grows a tree of histogram boosting, best first, in a launch whose blocks go through each split's stages together:
-// part the rows, sum the smaller child's histograms, search both children, and choose the next node.
+// Grows a tree of histogram boosting, best first, in a launch whose blocks go through each split's stages
+// together: part the rows, sum the smaller child's histograms, search both children, and choose the next
+// node.
 #include "boosting_search.cuh"
 #include "boosting_sums.cuh"
 
@@ -8,7 +9,8 @@ struct Waiting {
   Index node;
 };
 
-// `parent` is the node that is being split: -1 before the root is searched, and -2 when the tree is whole.
+// `parent` is the node that is being split, or -1 before the root is searched, or this.
+constexpr Index kWhole = -2;
 struct Progress {
   Index nodes, waiting, parent;
 };
@@ -27,21 +29,27 @@ struct Workspace {
 
 class Grower {
  public:
-  DEVICE Grower(const Table& table, const Rules& rules, const Workspace& work, const Derivatives* all, Bits* mail)
+  DEVICE Grower(const Table& table, const Rules& rules, const Workspace& work, const Derivatives* all,
+                Bits* mail)
       : table_(table), rules_(rules), work_(work), all_(all), group_(mail, gridDim.x) {}
 
   DEVICE void sum(const Node& node) {
     const Sequence sequence(node.sums.count, rules_.in_two_sums);
     const int width = int(table_.width);
-    const int runs = least(width, ceil_div(4 * int(gridDim.x), sequence.tiles)), run = ceil_div(width, runs);
-    for (int task = blockIdx.x; task < sequence.tiles * ceil_div(width, run); task += gridDim.x) {
-      const int first = task / sequence.tiles * run;
-      sort_tile(table_, rows_of(node), derivatives_of(node), sequence, task % sequence.tiles, first, least(first + run, width), work_.sorted);
+    const Index pairs = Index(sequence.tiles) * width, end = pairs * (blockIdx.x + 1) / gridDim.x;
+    for (Index at = pairs * blockIdx.x / gridDim.x, count; at < end; at += count) {
+      const int tile = int(at / width), first = int(at % width);
+      count = least(end - at, Index(width - first));
+      sort_tile(table_, rows_of(node), derivatives_of(node), sequence, tile, first, first + int(count),
+                work_.sorted);
     }
     group_.synchronise();
-    // A feature's bins lie far apart among the tasks, since a few bins of a few features may hold most of the work.
-    for (int task = warp() * gridDim.x + blockIdx.x; task < width * kMostBins; task += kWarps * gridDim.x) {
-      const int feature = task % width, bin = task / width;
+    // A block's warps take neighbouring bins, whose rows share cache lines. The first bins of the features,
+    // which have most of the rows where there are few values, go to different blocks.
+    for (int task = blockIdx.x; task < width * (kMostBins / kWarps); task += gridDim.x) {
+      const int feature = task % width, bin = task / width * kWarps + warp();
+      if (const int next = task + gridDim.x; next < width * (kMostBins / kWarps) && lane() < sequence.tiles)
+        prefetch(ends_of(work_.sorted, sequence, next % width, lane()) + next / width * kWarps);
       const bool is_there = bin < table_.features[feature].bins || bin == table_.missing_bin;
       const Sums sums = is_there ? sum_bin(work_.sorted, sequence, feature, bin) : Sums{};
       if (lane() == 0) histogram(node, feature)[bin] = sums;
@@ -52,7 +60,7 @@ class Grower {
   DEVICE void grow(Index most_splits) {
     for (Index splits = 0; splits < most_splits; ++splits) {
       const Index parent = work_.progress->parent;
-      if (parent == -2) return;
+      if (parent == kWhole) return;
       const Index first = parent < 0 ? 0 : work_.nodes[parent].children;
       const Node* const nodes = work_.nodes + first;
       const int count = parent < 0 ? 1 : 2;
@@ -69,14 +77,21 @@ class Grower {
   }
 
  private:
-  DEVICE Index list_start(const Node& node) const { return node.depth % 2 * table_.training_rows + node.start; }
-  DEVICE const int* rows_of(const Node& node) const { return node.depth ? work_.rows + list_start(node) : nullptr; }
-  DEVICE const Derivatives* derivatives_of(const Node& node) const { return node.depth ? work_.listed + list_start(node) : all_; }
+  DEVICE Index list_start(const Node& node) const {
+    return node.depth % 2 * table_.training_rows + node.start;
+  }
+  DEVICE const int* rows_of(const Node& node) const {
+    return node.depth ? work_.rows + list_start(node) : nullptr;
+  }
+  DEVICE const Derivatives* derivatives_of(const Node& node) const {
+    return node.depth ? work_.listed + list_start(node) : all_;
+  }
   DEVICE Sums* histogram(const Node& node, int feature) const {
     return work_.histograms + (node.histogram * table_.width + feature) * kMostBins;
   }
   DEVICE bool may_split(const Node& node) const {
-    return node.sums.count >= 2 * rules_.min_leaf && (node.depth || !(node.sums.hessian < rules_.min_hessian));
+    return node.sums.count >= 2 * rules_.min_leaf &&
+           (node.depth || !(node.sums.hessian < rules_.min_hessian));
   }
 
   // Lists each child's rows, in their order. A block takes one run of them, and a thread four at a time.
@@ -95,7 +110,8 @@ class Grower {
       return bits;
     };
     int own = 0;
-    for (int first = begin + kEach * threadIdx.x; first < end; first += kEach * kThreads) own += __popc(sides(first));
+    for (int first = begin + kEach * threadIdx.x; first < end; first += kEach * kThreads)
+      own += __popc(sides(first));
     own = block_sums(own).total;
     if (threadIdx.x == 0) work_.left_counts[blockIdx.x] = own;
     group_.synchronise();
@@ -129,13 +145,15 @@ class Grower {
     if (threadIdx.x == 0) work_.found[task] = best;
   }
 
-  // A warp finds each new node's best feature. One thread then splits waiting nodes, until one needs a search.
+  // A warp finds each new node's best feature. One thread then splits waiting nodes, until one needs a
+  // search.
   DEVICE void choose(Index first, int count) {
     if (Node& node = work_.nodes[first + least(warp(), count - 1)]; warp() < count && may_split(node)) {
       const Split* const found = work_.found + warp() * table_.width;
       Bid best{};
       for (int feature = lane(); feature < table_.width; feature += kWarp)
-        if (const Bits key = ordered_bits(found[feature].gain); key > best.key) best = {key, ~unsigned(feature), 0};
+        if (const Bits key = ordered_bits(found[feature].gain); key > best.key)
+          best = {key, ~unsigned(feature), 0};
       if (lane() == winning_lane(best.key, best.tie)) node.split = found[~best.tie];
     }
     __syncthreads();
@@ -143,7 +161,8 @@ class Grower {
     Progress progress = *work_.progress;
     for (Index id = first; id < first + count; ++id)
       if (const double gain = work_.nodes[id].split.gain; gain > 0) raise(progress.waiting++, {gain, id});
-    for (progress.parent = -2; progress.parent == -2 && progress.waiting && progress.nodes / 2 + 1 < rules_.max_leaves;) {
+    for (progress.parent = kWhole;
+         progress.parent == kWhole && progress.waiting && progress.nodes / 2 + 1 < rules_.max_leaves;) {
       const Index id = pop(--progress.waiting);
       const bool has_children_to_split = divide(id, progress.nodes);
       if ((progress.nodes += 2) / 2 + 1 < rules_.max_leaves && has_children_to_split) progress.parent = id;
@@ -156,11 +175,17 @@ class Grower {
     const Node node = work_.nodes[id];
     const Feature feature = table_.features[node.split.feature];
     work_.nodes[id].children = children;
-    if (!feature.has_missing) work_.nodes[id].split.missing_left = 2 * node.split.left.count > node.sums.count;
+    if (!feature.has_missing)
+      work_.nodes[id].split.missing_left = 2 * node.split.left.count > node.sums.count;
     const auto child = [&](const Sums& sums, Index start) {
-      return Node{sums, value_of(sums, node, rules_.l2), node.lower, node.upper, start, node.depth + 1, 0, node.histogram, {-1}};
+      return Node{sums,       value_of(sums, node, rules_.l2),
+                  node.lower, node.upper,
+                  start,      node.depth + 1,
+                  0,          node.histogram,
+                  {-1}};
     };
-    Node left = child(node.split.left, node.start), right = child(node.sums - left.sums, node.start + left.sums.count);
+    Node left = child(node.split.left, node.start),
+         right = child(node.sums - left.sums, node.start + left.sums.count);
     if (left.sums.count >= right.sums.count)
       right.histogram = children / 2 + 1;
     else
@@ -174,7 +199,8 @@ class Grower {
 
   // The heap's moves are those of Python's heapq, since they decide among equal gains.
   DEVICE void raise(Index hole, Waiting entry) {
-    for (; hole > 0 && entry.gain > work_.heap[(hole - 1) / 2].gain; hole = (hole - 1) / 2) work_.heap[hole] = work_.heap[(hole - 1) / 2];
+    for (; hole > 0 && entry.gain > work_.heap[(hole - 1) / 2].gain; hole = (hole - 1) / 2)
+      work_.heap[hole] = work_.heap[(hole - 1) / 2];
     work_.heap[hole] = entry;
   }
 
@@ -200,7 +226,8 @@ DEVICE Node root_of(const Table& table, double gradient, double hessian) {
   return {{gradient, hessian, table.training_rows}, 0, -infinity(), infinity(), 0, 0, 0, 0, {-1}};
 }
 
-KERNEL __launch_bounds__(kThreads, BLOCKS) sum_root(Table table, Rules rules, Workspace work, const Derivatives* derivatives, Bits* mail) {
+KERNEL __launch_bounds__(kThreads, 2)
+    sum_root(Table table, Rules rules, Workspace work, const Derivatives* derivatives, Bits* mail) {
   Grower(table, rules, work, derivatives, mail).sum(root_of(table, 0, 0));
 }
 
@@ -208,15 +235,16 @@ KERNEL set_root(Table table, Workspace work, double gradient, double hessian) {
   if (thread_number() == 0) work.nodes[0] = root_of(table, gradient, hessian), *work.progress = {1, 0, -1};
 }
 
-KERNEL __launch_bounds__(kThreads, BLOCKS) grow(Table table, Rules rules, Workspace work, const Derivatives* derivatives, Index most_splits, Bits* mail) {
+KERNEL __launch_bounds__(kThreads, 2) grow(Table table, Rules rules, Workspace work,
+                                           const Derivatives* derivatives, Index most_splits, Bits* mail) {
   Grower(table, rules, work, derivatives, mail).grow(most_splits);
 }
 
-// For the training rows and the validation rows alike. Stock shrinks a value before it adds it.
-KERNEL add_leaves(Table table, const Node* __restrict__ nodes, double shrinkage, double* predictions) {
+// Once the tree is whole, for the training rows and the validation rows alike. Stock shrinks a value first.
+KERNEL add_leaves(Table table, Workspace work, double shrinkage, double* predictions) {
   const Index row = thread_number();
-  if (row >= table.rows) return;
-  const Node* node = nodes;
+  if (row >= table.rows || work.progress->parent != kWhole) return;
+  const Node *const nodes = work.nodes, *node = nodes;
   while (node->children) node = nodes + node->children + !table.goes_left(node->split, row);
   predictions[row] += node->value * shrinkage;
 }

@@ -1,5 +1,6 @@
 // DBSCAN's passes over all pairs, with no lists of neighbours. A warp takes a panel, and starts with the
-// panels beside it, which on sorted rows hold its neighbours. Clusters are trees whose roots are their lowest rows.
+// panels beside it, which on sorted rows hold its neighbours. Clusters are trees whose roots are their lowest
+// rows.
 #include "panels.cuh"
 
 // A tile's sums decide all pairs but those between `surely` and `perhaps`, which are summed again in double.
@@ -33,7 +34,8 @@ DEVICE unsigned within(const Panels& own, Index own_panel, const Panels& others,
   }
   for (doubtful &= present & ~near; doubtful; doubtful &= doubtful - 1) {
     const int bit = __ffs(doubtful) - 1;
-    const Real *a = own.row(own_row(own_panel, bit / kOthers)), *b = others.row(other_row(panel, bit % kOthers));
+    const Real *a = own.row(own_row(own_panel, bit / kOthers)),
+               *b = others.row(other_row(panel, bit % kOthers));
     const double sum = exact_sum(a, b, int(own.cols));
     near |= unsigned(sum <= radius.inside) << bit;
     if (sum > radius.inside && sum <= radius.outside) *radius.is_undecided = 1;
@@ -86,14 +88,18 @@ __device__ __noinline__ void unite(int* parents, int a, int b) {
 TILE_KERNEL link_cores(Tasks tasks, Panels cores, Radius radius, int* parents) {
   if (tasks.own() >= tasks.last) return;
   const Index own = cores.count() - 1 - tasks.own();
-  const auto root_in = [&](Index panel) { return root_of(parents, int(least(panel * kWarp + lane(), cores.rows - 1))); };
+  const auto root_in = [&](Index panel) {
+    return root_of(parents, int(least(panel * kWarp + lane(), cores.rows - 1)));
+  };
   for (Index panel = own; panel >= 0; --panel) {
-    const int own_root = root_in(own), other_root = root_in(panel), first = __shfl_sync(kAllLanes, own_root, 0);
+    const int own_root = root_in(own), other_root = root_in(panel),
+              first = __shfl_sync(kAllLanes, own_root, 0);
     if (__all_sync(kAllLanes, own_root == first && other_root == first)) continue;
     const unsigned near = within(cores, own, cores, panel, radius);
     if (!__any_sync(kAllLanes, near)) continue;
     int others[kOthers];
-    UNROLL for (int j = 0; j < kOthers; ++j) others[j] = __shfl_sync(kAllLanes, other_root, int(other_row(0, j)));
+    UNROLL for (int j = 0; j < kOthers; ++j) others[j] =
+        __shfl_sync(kAllLanes, other_root, int(other_row(0, j)));
     UNROLL for (int i = 0; i < kOwn; ++i) {
       const int root = __shfl_sync(kAllLanes, own_root, int(own_row(0, i)));
       UNROLL for (int j = 0; j < kOthers; ++j) {

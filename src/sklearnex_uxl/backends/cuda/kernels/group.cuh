@@ -1,5 +1,6 @@
-// Blocks that work on one problem in step. They must run at once, so more than one needs a cooperative launch.
-// Each word of a message travels with the number of its round, so that reading one needs no memory fence.
+// Blocks that work on one problem in step. They must run at once, so more than one needs a cooperative
+// launch. Each word of a message travels with the number of its round, so that reading one needs no memory
+// fence.
 #pragma once
 
 #include "prelude.cuh"

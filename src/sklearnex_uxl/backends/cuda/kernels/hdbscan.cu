@@ -12,17 +12,20 @@ TILE_KERNEL core_distances(Tasks tasks, Panels X, Index k, double* heaps, double
   __syncwarp();
   double bounds[kOwn];
   UNROLL for (int i = 0; i < kOwn; ++i) bounds[i] = infinity();
-  const unsigned earlier_sharers = lower_lanes() >> lane() / kSharers * kSharers << lane() / kSharers * kSharers;
+  const unsigned earlier_sharers = lower_lanes() >> lane() / kSharers * kSharers
+                                                        << lane() / kSharers * kSharers;
   for (int turn = 0, panel = int(own); turn < X.count(); ++turn, panel = (panel + 1) % X.count()) {
     const Tile tile(X, own, X, panel);
     UNROLL for (int i = 0; i < kOwn; ++i) {
       double* const heap = heaps + own_row(own, i) * k;
       const double* const sums = tile.sums[i];
-      if (!__any_sync(kAllLanes, least(least(sums[0], sums[1]), least(sums[2], sums[3])) < bounds[i])) continue;
+      if (!__any_sync(kAllLanes, least(least(sums[0], sums[1]), least(sums[2], sums[3])) < bounds[i]))
+        continue;
       UNROLL for (int j = 0; j < kOthers; ++j) {
         bool waits = other_row(panel, j) < X.rows;
         for (unsigned waiting; (waiting = __ballot_sync(kAllLanes, waits &= sums[j] < bounds[i]));) {
-          if (waits && !(waiting & earlier_sharers)) replace_top(heap, nullptr, int(k), sums[j], 0), waits = false;
+          if (waits && !(waiting & earlier_sharers))
+            replace_top(heap, nullptr, int(k), sums[j], 0), waits = false;
           __syncwarp();
           bounds[i] = heap[0];
           __syncwarp();
@@ -40,8 +43,9 @@ constexpr double kJoined = -1;
 
 // Rows join from turn `first` to `last`. `reach` starts infinite, and `joined[0]` is the first row.
 // A row's cost and source stay in `costs` and `sources`.
-KERNEL __launch_bounds__(kPrimThreads) prim(Panels X, const double* __restrict__ core, double alpha, Index first, Index last,
-                                            double* reach, double* costs, Index* sources, Index* joined, Bits* mail) {
+KERNEL __launch_bounds__(kPrimThreads)
+    prim(Panels X, const double* __restrict__ core, double alpha, Index first, Index last, double* reach,
+         double* costs, Index* sources, Index* joined, Bits* mail) {
   Group group(mail, gridDim.x);
   Index newest = joined[first - 1];
   for (Index turn = first; turn < last; ++turn) {
@@ -55,7 +59,7 @@ KERNEL __launch_bounds__(kPrimThreads) prim(Panels X, const double* __restrict__
       if (core[row] < known) {
         const Real* __restrict__ const other = X.row(row);
         double sum = 0;
-        _Pragma("unroll 16") for (int c = 0; c < int(X.cols); ++c) {
+        _Pragma("unroll 32") for (int c = 0; c < int(X.cols); ++c) {
           sum = accumulate(sum, __ldg(point + c * kWarp), __ldg(other + c * kWarp));
         }
         const double distance = alpha == 1 ? root(sum) : root(sum) / alpha;

@@ -17,7 +17,8 @@ struct Node {
 };
 
 // A list is sorted, unless it is marked as `tied`. Then it is left as its heap lies.
-DEVICE void write_list(const double* heap, const Index* heap_rows, int k, double* sums, Index* rows, Byte* tied) {
+DEVICE void write_list(const double* heap, const Index* heap_rows, int k, double* sums, Index* rows,
+                       Byte* tied) {
   bool has_tie = false;
   for (int at = lane(); at < k; at += kWarp) {
     int below = 0, equal = 0;
@@ -34,7 +35,8 @@ DEVICE void write_list(const double* heap, const Index* heap_rows, int k, double
 // As in neighbours.py.
 constexpr int kMostNeighbours = 256, kMostColumns = 64, kMostLevels = 32;
 
-KERNEL __launch_bounds__(4 * kWarp) nearest(Tasks tasks, Tree tree, Matrix queries, Index k, double* sums, Index* rows, Byte* tied) {
+KERNEL __launch_bounds__(4 * kWarp)
+    nearest(Tasks tasks, Tree tree, Matrix queries, Index k, double* sums, Index* rows, Byte* tied) {
   __shared__ double heaps[4][kMostNeighbours], points[4][kMostColumns];
   __shared__ Index heaps_rows[4][kMostNeighbours];
   const Index query = tasks.own(), cols = queries.cols;
@@ -53,7 +55,8 @@ KERNEL __launch_bounds__(4 * kWarp) nearest(Tasks tasks, Tree tree, Matrix queri
       const Index child = 2 * Index(node.id) + 1 + lane() % 2;
       double gap = 0;
       _Pragma("unroll 4") for (int c = 0; c < cols; ++c) {
-        const double outside = greatest(tree.lower[child * cols + c] - x[c], x[c] - tree.upper[child * cols + c]);
+        const double outside =
+            greatest(tree.lower[child * cols + c] - x[c], x[c] - tree.upper[child * cols + c]);
         gap = accumulate(gap, greatest(outside, 0.0), 0.0);
       }
       const int middle = node.begin + (node.end - node.begin) / 2;

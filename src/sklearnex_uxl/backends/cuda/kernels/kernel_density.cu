@@ -1,5 +1,6 @@
 // The logarithm of each query's sum of kernel values over one part of the rows, for the macro SHAPE.
-// A kernel that never ends is summed relative to its largest value so far, so that a far query does not underflow.
+// A kernel that never ends is summed relative to its largest value so far, so that a far query does not
+// underflow.
 #include "panels.cuh"
 
 enum Shape { gaussian, exponential, tophat, epanechnikov, linear, cosine };
@@ -15,15 +16,19 @@ DEVICE double exponent(double sum, double inverse) {
 
 DEVICE double value_within(double distance, double bandwidth, double inverse) {
   const double rest = (bandwidth - distance) * inverse;
-  return kShape == tophat ? 1 : kShape == epanechnikov ? rest * (2 - rest) : kShape == linear ? rest : sin(rest * kHalfPi);
+  return kShape == tophat         ? 1
+         : kShape == epanechnikov ? rest * (2 - rest)
+         : kShape == linear       ? rest
+                                  : sin(rest * kHalfPi);
 }
 
 // `weights` fill whole panels, and are logarithms if the kernel is endless. `out` has a row for each part.
-TILE_KERNEL log_sums(Tasks tasks, Panels queries, Panels X, Index parts, const double* weights, double bandwidth,
-                     double* out) {
+TILE_KERNEL log_sums(Tasks tasks, Panels queries, Panels X, Index parts, const double* weights,
+                     double bandwidth, double* out) {
   if (tasks.own() >= tasks.last) return;
   const Index own = tasks.own() % queries.count(), part = tasks.own() / queries.count();
-  const double inverse = 1 / bandwidth, furthest = kNorm == kSquares ? bandwidth * bandwidth * 1.000001 : bandwidth;
+  const double inverse = 1 / bandwidth,
+               furthest = kNorm == kSquares ? bandwidth * bandwidth * 1.000001 : bandwidth;
   double totals[kOwn] = {}, shifts[kOwn];
   UNROLL for (int i = 0; i < kOwn; ++i) shifts[i] = kIsEndless ? kLargest : 0;
   for (Index panel = part * X.count() / parts; panel < (part + 1) * X.count() / parts; ++panel) {
@@ -46,6 +51,7 @@ TILE_KERNEL log_sums(Tasks tasks, Panels queries, Panels X, Index parts, const d
   UNROLL for (int i = 0; i < kOwn; ++i) {
     const double shift = warp_least<kSharers>(shifts[i]);
     const double total = warp_sum<kSharers>(totals[i] * exp(shift - shifts[i]));
-    if (is_first_sharer() && own_row(own, i) < queries.rows) out[part * queries.rows + own_row(own, i)] = log(total) - shift;
+    if (is_first_sharer() && own_row(own, i) < queries.rows)
+      out[part * queries.rows + own_row(own, i)] = log(total) - shift;
   }
 }

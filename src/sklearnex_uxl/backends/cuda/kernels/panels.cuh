@@ -17,7 +17,9 @@ struct Panels {
 
   DEVICE int count() const { return int(ceil_div(rows, kWarp)); }
   // A row's next column is kWarp values on.
-  DEVICE const Real* row(Index number) const { return values + number / kWarp * kWarp * cols + number % kWarp; }
+  DEVICE const Real* row(Index number) const {
+    return values + number / kWarp * kWarp * cols + number % kWarp;
+  }
 };
 
 struct Tile {

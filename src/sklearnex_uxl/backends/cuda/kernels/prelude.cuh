@@ -20,6 +20,12 @@ DEVICE int warp() { return threadIdx.x / kWarp; }
 DEVICE unsigned lower_lanes() { return (1u << lane()) - 1; }
 DEVICE Index thread_number() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
 
+DEVICE void prefetch(const void* place) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(place));
+#endif
+}
+
 template <class T>
 DEVICE T least(T a, T b) {
   return b < a ? b : a;
@@ -58,7 +64,9 @@ DEVICE Bits ordered_bits(double value) {
   return bits >> 63 ? ~bits : bits | 1ULL << 63;
 }
 
-DEVICE double from_ordered_bits(Bits bits) { return __longlong_as_double(bits >> 63 ? bits << 1 >> 1 : ~bits); }
+DEVICE double from_ordered_bits(Bits bits) {
+  return __longlong_as_double(bits >> 63 ? bits << 1 >> 1 : ~bits);
+}
 
 // Over each run of kLanes lanes, in a fixed order.
 template <int kLanes = kWarp, class T>

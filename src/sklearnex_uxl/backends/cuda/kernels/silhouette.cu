@@ -4,8 +4,8 @@
 
 // `labels`, the norms and the results fill whole panels. The norms are read only beside products.
 TILE_KERNEL cluster_distances(Tasks tasks, Panels X, const double* norms, const int* labels, Panels clustered,
-                              const double* their_norms, const Index* sizes, Index clusters, double* own_totals,
-                              double* nearest) {
+                              const double* their_norms, const Index* sizes, Index clusters,
+                              double* own_totals, double* nearest) {
   const Index own = tasks.own();
   if (own >= tasks.last) return;
   // Sharer i looks after own row i.
@@ -19,7 +19,8 @@ TILE_KERNEL cluster_distances(Tasks tasks, Panels X, const double* norms, const 
         const bool is_present = other_row(0, j) < left;
         UNROLL for (int i = 0; i < kOwn; ++i) {
           double sum = tile.sums[i][j];
-          if constexpr (kNorm == kProducts) sum = fma(-2.0, sum, norms[own_row(own, i)] + their_norms[other_row(panel, j)]);
+          if constexpr (kNorm == kProducts)
+            sum = fma(-2.0, sum, norms[own_row(own, i)] + their_norms[other_row(panel, j)]);
           const bool counts = is_present && sum > 0;
           const double distance = root(counts ? sum : 1.0);  // the root of zero takes a slow path
           totals[i] += counts ? distance : 0;

@@ -1,5 +1,6 @@
 // SMO with second-order selection and shrinking (Fan, Chen and Lin, 2005), rounded and scheduled as in
-// scikit-learn, so that it takes the same steps. A group of blocks solves each problem, and a variable has one thread.
+// scikit-learn, so that it takes the same steps. A group of blocks solves each problem, and a variable has
+// one thread.
 //
 // A variable's pull is -y * gradient. Shrinking masks the variables whose rank is `live` or more, and the
 // highest rank wins a tie.
@@ -37,7 +38,8 @@ DEVICE double multiply_add(double a, double b, double c) { return FUSES ? fma(a,
 
 class Solver {
  public:
-  DEVICE Solver(Group& group, Problem* saved, Variables all, Settings settings, const float* matrix, Index pitch)
+  DEVICE Solver(Group& group, Problem* saved, Variables all, Settings settings, const float* matrix,
+                Index pitch)
       : group_(group), saved_(saved), problem_(*saved), settings_(settings), matrix_(matrix), pitch_(pitch) {
     const Index at = problem_.first;
     x_ = {all.samples + at, all.linear + at,  all.bounds + at, all.diagonal + at, all.alpha + at,
@@ -50,7 +52,8 @@ class Solver {
     const int period = least(count_, 1000);
     if (problem_.status == kNew) start(), problem_.countdown = period + 1;
     Status status = kRunning;
-    for (const Index last = problem_.steps + settings_.steps_per_launch; problem_.steps < last; ++problem_.steps) {
+    for (const Index last = problem_.steps + settings_.steps_per_launch; problem_.steps < last;
+         ++problem_.steps) {
       if (problem_.steps == settings_.max_steps) {
         status = kStoppedEarly;
         break;
@@ -118,7 +121,9 @@ class Solver {
 
   DEVICE void start() {
     live_ = count_;
-    for_own([&](int v) { x_.ranks[v] = x_.order[v] = v, x_.pulls[v] = -sign(v) * x_.linear[v], x_.bounded[v] = 0; });
+    for_own([&](int v) {
+      x_.ranks[v] = x_.order[v] = v, x_.pulls[v] = -sign(v) * x_.linear[v], x_.bounded[v] = 0;
+    });
     if (!problem_.has_start) return;
     group_.synchronise();
     const auto all = [](int) { return true; };
@@ -130,7 +135,8 @@ class Solver {
   DEVICE Choice extreme(int of_class, bool is_up) {
     Choice best{};
     for_own([&](int v) {
-      if (is_live(v) & (class_of(v) == of_class) & (is_up ? in_I_up(v) : in_I_low(v))) bid(best, is_up ? x_.pulls[v] : -x_.pulls[v], v);
+      if (is_live(v) & (class_of(v) == of_class) & (is_up ? in_I_up(v) : in_I_low(v)))
+        bid(best, is_up ? x_.pulls[v] : -x_.pulls[v], v);
     });
     return group_.elect(best);
   }
@@ -194,13 +200,8 @@ class Solver {
     return true;
   }
 
-  DEVICE static void prefetch(const float* value) {
-#ifdef __CUDA_ARCH__
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(value));
-#endif
-  }
-
-  // Unmasks every variable. Its pull is the bounded variables' sum, the linear term, and the free ones' terms.
+  // Unmasks every variable. Its pull is the bounded variables' sum, the linear term, and the free ones'
+  // terms.
   DEVICE void revive() {
     if (live_ == count_) return;
     const auto is_masked = [&](int v) { return !is_live(v); };
@@ -220,7 +221,8 @@ class Solver {
       max_up[of_class] = up.key ? up.pull : -infinity(), min_low[of_class] = low.key ? low.pull : infinity();
     }
     const double gap = greatest(max_up[0] - min_low[0], max_up[1] - min_low[1]);
-    if (gap <= 10 * settings_.tolerance && !problem_.revived_near_end) problem_.revived_near_end = true, revive();
+    if (gap <= 10 * settings_.tolerance && !problem_.revived_near_end)
+      problem_.revived_near_end = true, revive();
     int* const is_idle = x_.scratch;
     for_own([&](int v) {
       const double top = class_of(v) ? max_up[1] : max_up[0], bottom = class_of(v) ? min_low[1] : min_low[0];
@@ -235,7 +237,8 @@ class Solver {
     group_.synchronise();
   }
 
-  // The first idle variable trades ranks with the last one that stays, the second with the last but one, and so on.
+  // The first idle variable trades ranks with the last one that stays, the second with the last but one, and
+  // so on.
   DEVICE void exchange_ranks(const int* is_idle, int staying) const {
     int* const vacant = x_.scratch + count_;
     for (int first = 0, found = 0; first < staying; first += kThreads) {
@@ -249,7 +252,8 @@ class Solver {
       const BlockSums<int> sums = block_sums(enters);
       if (enters) {
         const int place = vacant[found + sums.before], entering = x_.order[rank], leaving = x_.order[place];
-        x_.order[place] = entering, x_.ranks[entering] = place, x_.order[rank] = leaving, x_.ranks[leaving] = rank;
+        x_.order[place] = entering, x_.ranks[entering] = place, x_.order[rank] = leaving,
+        x_.ranks[leaving] = rank;
       }
       found += sums.total;
     }
@@ -265,8 +269,8 @@ class Solver {
   int count_, positives_, live_;
 };
 
-KERNEL __launch_bounds__(kThreads, 1) solve(Problem* problems, Variables variables, Settings settings, const float* matrix,
-                                         Index pitch, Index group_size, Bits* mail) {
+KERNEL __launch_bounds__(kThreads, 1) solve(Problem* problems, Variables variables, Settings settings,
+                                            const float* matrix, Index pitch, Index group_size, Bits* mail) {
   Group group(mail, int(group_size));
   Solver(group, problems + group.number, variables, settings, matrix, pitch).run();
 }

@@ -1,5 +1,5 @@
-// The whole kernel matrix, in float32 as libsvm holds it, with a warp for each run of tiles. A value that lies
-// within its rounding error of the midpoint between two floats is listed, for the host to settle.
+// The whole kernel matrix, in float32 as libsvm holds it, with a warp for each run of tiles. A value that
+// lies within its rounding error of the midpoint between two floats is listed, for the host to settle.
 #include "panels.cuh"
 
 // `KernelFunction` of operations/svm.py. `unit_error` is that of a product of rows of unit length.
@@ -31,17 +31,21 @@ DEVICE double raised(double base, Index degree) {
 
 // `sum` is a squared distance for the RBF kernel, and else a product. The norms are squared.
 __device__ __noinline__ Estimate of_product(double sum, double norm, double other_norm, Function f) {
-  const double moved = sum == 0 ? 0 : f.unit_error * sqrt(norm) * sqrt(other_norm), base = sum * f.gamma + f.coef0;
+  const double moved = sum == 0 ? 0 : f.unit_error * sqrt(norm) * sqrt(other_norm),
+               base = sum * f.gamma + f.coef0;
   if (f.kind == kLinear) return {sum, moved};
   const double slip = f.gamma * moved + (FUSES ? kEpsilon * fabs(sum * f.gamma) : 0);
   if (f.kind == kSigmoid) return {tanh(base), slip + 8 * kEpsilon * fabs(tanh(base))};
   const double value = raised(base, f.degree);
-  return {value, slip ? raised(fabs(base) + slip, f.degree) - fabs(value) + 4 * kEpsilon * f.degree * fabs(value) : 0};
+  return {
+      value,
+      slip ? raised(fabs(base) + slip, f.degree) - fabs(value) + 4 * kEpsilon * f.degree * fabs(value) : 0};
 }
 
 DEVICE Estimate estimate(double sum, double norm, double other_norm, const Function& f) {
   if constexpr (kNorm == kProducts) return of_product(sum, norm, other_norm, f);
-  const double value = exp(-f.gamma * sum), error = 4 * kEpsilon + 2 * f.unit_error * f.gamma * (norm + other_norm);
+  const double value = exp(-f.gamma * sum),
+               error = 4 * kEpsilon + 2 * f.unit_error * f.gamma * (norm + other_norm);
   return {value, error < kMostError ? error * value : 0};
 }
 

@@ -20,7 +20,9 @@ DEVICE T unaligned(const Byte* bytes) {
   return value;
 }
 
-DEVICE bool holds(const unsigned* sets, Index set, int member) { return sets[8 * set + member / 32] >> member % 32 & 1; }
+DEVICE bool holds(const unsigned* sets, Index set, int member) {
+  return sets[8 * set + member / 32] >> member % 32 & 1;
+}
 
 // A record starts with its children, its feature and its threshold. Values are rounded to float32.
 DEVICE Index leaf_of(const Trees& trees, Index tree, const Matrix& X, Index row) {
@@ -32,7 +34,8 @@ DEVICE Index leaf_of(const Trees& trees, Index tree, const Matrix& X, Index row)
     if (left == -1) return node;
     if (Bits(feature) >= Bits(X.cols)) break;
     const double value = float(X(row, feature));
-    node = (value == value ? value <= __longlong_as_double(fields[3]) : record[trees.side_offset]) ? left : right;
+    node = (value == value ? value <= __longlong_as_double(fields[3]) : record[trees.side_offset]) ? left
+                                                                                                   : right;
   }
   return -1;
 }
@@ -40,7 +43,8 @@ DEVICE Index leaf_of(const Trees& trees, Index tree, const Matrix& X, Index row)
 KERNEL find_special_values(Matrix X, int* found) {
   if (thread_number() >= X.rows * X.cols) return;
   const double value = float(X(thread_number() / X.cols, thread_number() % X.cols));
-  if (const int kind = value != value ? kNaN : is_finite(value) ? 0 : kInfinite; kind & ~*found) atomicOr(found, kind);
+  if (const int kind = value != value ? kNaN : is_finite(value) ? 0 : kInfinite; kind & ~*found)
+    atomicOr(found, kind);
 }
 
 KERNEL leaves(Matrix X, Trees trees, Index first, Index* out, int* found) {
@@ -50,13 +54,14 @@ KERNEL leaves(Matrix X, Trees trees, Index first, Index* out, int* found) {
 }
 
 // A node has `width` values. The trees take turns over the columns, and the first here is number `first`.
-KERNEL sums(Matrix X, Trees trees, Index first, const double* values, Index width, double scale, Index columns,
-            double* out, int* found) {
+KERNEL sums(Matrix X, Trees trees, Index first, const double* values, Index width, double scale,
+            Index columns, double* out, int* found) {
   const Index row = thread_number();
   for (Index tree = 0, column = first * width % columns; row < X.rows && tree < trees.count; ++tree) {
     const Index leaf = leaf_of(trees, tree, X, row);
     if (leaf < 0) return void(atomicOr(found, kDamage));
-    for (Index k = 0; k < width; ++k) out[column++ * X.rows + row] += scale * values[(trees.starts[tree] + leaf) * width + k];
+    for (Index k = 0; k < width; ++k)
+      out[column++ * X.rows + row] += scale * values[(trees.starts[tree] + leaf) * width + k];
     if (column == columns) column = 0;
   }
 }
@@ -75,8 +80,13 @@ KERNEL align_boosted(const Byte* records, Index count, BoostedNode* nodes) {
   const Byte* const at = records + thread_number() * kBytes;
   const Index feature = unaligned<Index>(at + 12);
   const int set = at[51] ? int(least(unaligned<unsigned>(at + 52), ~0u / 2)) : -1;
-  nodes[thread_number()] = {unaligned<double>(at[49] ? at : at + 20), unaligned<unsigned>(at + 29), unaligned<unsigned>(at + 33),
-                            int(feature) == feature ? int(feature) : -1, set, at[28], at[49]};
+  nodes[thread_number()] = {unaligned<double>(at[49] ? at : at + 20),
+                            unaligned<unsigned>(at + 29),
+                            unaligned<unsigned>(at + 33),
+                            int(feature) == feature ? int(feature) : -1,
+                            set,
+                            at[28],
+                            at[49]};
 }
 
 KERNEL boosted_sums(Matrix X, Trees trees, Index first, Index columns, double* out, int* found) {

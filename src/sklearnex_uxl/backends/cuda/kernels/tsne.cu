@@ -24,7 +24,8 @@ struct Box {
 
   DEVICE explicit Box(const Bits* extremes) {
     UNROLL for (int a = 0; a < kDims; ++a) {
-      low[a] = -float(from_ordered_bits(extremes[2 * a])), high[a] = float(from_ordered_bits(extremes[2 * a + 1]));
+      low[a] = -float(from_ordered_bits(extremes[2 * a])),
+      high[a] = float(from_ordered_bits(extremes[2 * a + 1]));
       high[a] += 1e-3f * greatest(fabsf(high[a]), 1.f);
     }
   }
@@ -39,7 +40,9 @@ struct Box {
   }
 
   // Coordinates are summed as whole multiples of this, which is exact in any order.
-  DEVICE double unit(int axis, Index rows) const { return (double(high[axis]) - low[axis]) * double(rows) * 0x1p-60; }
+  DEVICE double unit(int axis, Index rows) const {
+    return (double(high[axis]) - low[axis]) * double(rows) * 0x1p-60;
+  }
 };
 
 // Student's t weight of a squared distance: one degree of freedom, or two in three dimensions.
@@ -57,7 +60,9 @@ KERNEL bound(const double* positions, Index rows, Point* points, Bits* extremes)
     const double value = positions[row * kDims + a];
     point.at[a] = fabs(value) < kFarthest ? float(value) : 0;
     const float lowest = warp_least(point.at[a]), highest = -warp_least(-point.at[a]);
-    if (lane() == 0) atomicMax(extremes + 2 * a, ordered_bits(-lowest)), atomicMax(extremes + 2 * a + 1, ordered_bits(highest));
+    if (lane() == 0)
+      atomicMax(extremes + 2 * a, ordered_bits(-lowest)),
+          atomicMax(extremes + 2 * a + 1, ordered_bits(highest));
   }
   if (thread_number() < rows) points[row] = point;
 }
@@ -68,7 +73,8 @@ KERNEL locate(const Point* points, Index rows, const Bits* extremes, Index* keys
   Box box(extremes);
   Index key = 0;
   for (int level = 0; level < kLevels; ++level) {
-    UNROLL for (int a = 0; a < kDims; ++a) key = 2 * key + box.halve(a, [&](float middle) { return !(point.at[a] < middle); });
+    UNROLL for (int a = 0; a < kDims; ++a) key =
+        2 * key + box.halve(a, [&](float middle) { return !(point.at[a] < middle); });
   }
   keys[thread_number()] = key;
 }
@@ -81,7 +87,8 @@ KERNEL arrange(const Point* points, Index rows, const Bits* extremes, const Inde
   const Box box(extremes);
   sorted[place] = keys[order[place]];
   UNROLL for (int a = 0; a < kDims; ++a) {
-    moments[1 + a * rows + place] = Index((double(points[order[place]].at[a]) - box.low[a]) / box.unit(a, rows) + 0.5);
+    moments[1 + a * rows + place] =
+        Index((double(points[order[place]].at[a]) - box.low[a]) / box.unit(a, rows) + 0.5);
   }
 }
 
@@ -90,12 +97,16 @@ struct Keys {
   int rows;
 
   // The levels at which two places lie in one cell.
-  DEVICE int shared(int a, int b) const { return (__clzll(sorted[a] ^ sorted[b]) - (64 - kDims * kLevels)) / kDims; }
+  DEVICE int shared(int a, int b) const {
+    return (__clzll(sorted[a] ^ sorted[b]) - (64 - kDims * kLevels)) / kDims;
+  }
 
   // The furthest place, from `from` towards `limit`, that shares so many levels with it.
   DEVICE int furthest(int from, int limit, int levels) const {
     const int direction = limit < from ? -1 : 1, most = (limit - from) * direction;
-    const auto shares = [&](int steps) { return steps <= most && shared(from, from + steps * direction) >= levels; };
+    const auto shares = [&](int steps) {
+      return steps <= most && shared(from, from + steps * direction) >= levels;
+    };
     int step = 1, steps = 0;
     while (shares(step)) steps = step, step *= 2;
     for (step /= 4; step; step /= 2) steps += shares(steps + step) ? step : 0;
@@ -108,7 +119,9 @@ struct Keys {
     return depth == kLevels ? first : rows + furthest(first, last, depth + 1);
   }
 
-  DEVICE int cell_after(int last) const { return last + 1 == rows ? -1 : cell_from(last + 1, shared(last, last + 1) + 1); }
+  DEVICE int cell_after(int last) const {
+    return last + 1 == rows ? -1 : cell_from(last + 1, shared(last, last + 1) + 1);
+  }
 };
 
 // `moments` are now running sums. The root's number goes in the last cell, which no other needs.
@@ -125,7 +138,8 @@ KERNEL build(const Point* points, Index rows, const Bits* extremes, const Index*
   Cell cell{{}, float(last + 1 - first), -1, -1, keys.cell_after(last), 0};
   Box box(extremes);
   UNROLL for (int a = 0; a < kDims; ++a) {
-    const double moment = double(moments[a * rows + last + 1] - moments[a * rows + first]) * box.unit(a, rows);
+    const double moment =
+        double(moments[a * rows + last + 1] - moments[a * rows + first]) * box.unit(a, rows);
     cell.centre[a] = is_leaf ? points[order[first]].at[a] : float(box.low[a] + moment / (last + 1 - first));
   }
   if (!is_leaf) {
@@ -141,8 +155,8 @@ KERNEL build(const Point* points, Index rows, const Bits* extremes, const Index*
 }
 
 // `totals` gets each block's sum of closeness.
-KERNEL repel(const Point* points, Index rows, const Index* order, const Cell* __restrict__ cells, Point* pushes,
-             double* totals) {
+KERNEL repel(const Point* points, Index rows, const Index* order, const Cell* __restrict__ cells,
+             Point* pushes, double* totals) {
   float total = 0;
   if (thread_number() < rows) {
     const Point own = points[order[thread_number()]];
@@ -186,8 +200,8 @@ struct Motion {
 
 // With a warp for each row. `figures`, unless null, gets each row's divergence and then its squared step.
 // The pull is added in double, so that equal rows get the same force whatever the order of their neighbours.
-KERNEL move(const Point* __restrict__ points, Index rows, Affinities P, const Point* pushes, const double* total,
-            Motion motion, double* figures, Bits* extremes) {
+KERNEL move(const Point* __restrict__ points, Index rows, Affinities P, const Point* pushes,
+            const double* total, Motion motion, double* figures, Bits* extremes) {
   if (thread_number() < 2 * kDims) extremes[thread_number()] = 0;
   const Index row = thread_number() / kWarp;
   if (row >= rows) return;
@@ -199,7 +213,9 @@ KERNEL move(const Point* __restrict__ points, Index rows, Affinities P, const Po
     UNROLL for (int a = 0; a < kDims; ++a) square += (own.at[a] - other.at[a]) * (own.at[a] - other.at[a]);
     const float affinity = P.values[k], weight = closeness(square);
     UNROLL for (int a = 0; a < kDims; ++a) pulls[a] += affinity * weight * (own.at[a] - other.at[a]);
-    if (figures) divergence += affinity * logf(fmaxf(fmaxf(affinity, kTiny) / fmaxf(weight / float(*total), kTiny), kTiny));
+    if (figures)
+      divergence +=
+          affinity * logf(fmaxf(fmaxf(affinity, kTiny) / fmaxf(weight / float(*total), kTiny), kTiny));
   }
   UNROLL for (int a = 0; a < kDims; ++a) {
     const float sum = float(warp_sum(pulls[a]));
@@ -208,7 +224,8 @@ KERNEL move(const Point* __restrict__ points, Index rows, Affinities P, const Po
   if (lane() < kDims) {
     const Index at = row * kDims + lane();
     const double gradient = (kDims < 3 ? 4 : 3) * (pull - pushes[row].at[lane()] * (1 / *total));
-    const double gain = motion.velocities[at] * gradient < 0 ? motion.gains[at] + 0.2 : motion.gains[at] * 0.8;
+    const double gain =
+        motion.velocities[at] * gradient < 0 ? motion.gains[at] + 0.2 : motion.gains[at] * 0.8;
     const double step = gradient * (motion.gains[at] = greatest(gain, motion.least_gain));
     motion.velocities[at] = motion.momentum * motion.velocities[at] - motion.learning_rate * step;
     double position = motion.positions[at];

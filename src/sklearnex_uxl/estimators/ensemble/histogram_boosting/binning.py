@@ -44,14 +44,17 @@ def _weights_in_order(column: Array, weights: Array) -> Array:
     return weights[kept][order[values[order].argsort()] if stock.SORTS_WEIGHTS_TWICE else order]
 
 
-def thresholds(step: Callable[..., Array], column: Array, bins: int, **options: Any) -> Array:
+def thresholds(
+    step: Callable[..., Array], column: Array, bins: int, *, is_sorted: bool = False, **options: Any
+) -> Array:
     given, weights = column, options.get("sample_weight")
     if weights is not None:
         column, weights = column[kept := weights != 0], weights[kept]
-    values = percentiles.sorted_values(column)
+    values = (percentiles.before_nan if is_sorted else percentiles.sorted_values)(column)
+    values = values.astype(np.float64, copy=False)
     is_plain = len(values) and values[0] > -_LARGEST and values[-1] < _LARGEST
     if not is_plain or (weights is not None and not 1 / _LARGEST < weights.min() <= weights.sum() < _LARGEST):
-        return step(given, bins, **options)
+        return step(given.astype(np.float64, copy=False), bins, **options)
     rises = values[1:] != values[:-1]
     if np.count_nonzero(rises) < bins:
         found = (values[:-1][rises] + values[1:][rises]) / 2

@@ -15,6 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearnex_uxl.data.spec import task
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators.ensemble.histogram_boosting import binning, growing, losses, on_gpu, prediction
+from sklearnex_uxl.estimators.model_selection import split
 from sklearnex_uxl.operations.contract import BadInput, Task
 
 
@@ -26,7 +27,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **validati
     return task("to_bins", X, needs_host=needs_host, **trees)._replace(dtype="float64")
 
 
-_FIT = (*binning.SEAMS, *losses.SEAMS, *growing.SEAMS, *prediction.FIT_SEAMS)
+_FIT = (*binning.SEAMS, *losses.SEAMS, *growing.SEAMS, *prediction.FIT_SEAMS, *split.DRAWS)
 _SUBJECTS = HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 OVERRIDES = (

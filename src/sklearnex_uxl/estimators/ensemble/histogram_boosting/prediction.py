@@ -11,9 +11,9 @@ from sklearnex_uxl.data.spec import task
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.dispatch.override import Seam
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.operations.stand_in import NeedsHost
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, NothingToAccelerate, Task
 from sklearnex_uxl.operations.histograms import binned_values
+from sklearnex_uxl.operations.stand_in import NeedsHost
 from sklearnex_uxl.operations.trees import BOOSTED_NODE, boosted_sums
 from sklearnex_uxl.stock import histograms as stock
 
