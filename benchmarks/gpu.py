@@ -24,7 +24,8 @@ from benchmarks.workload import Workload, workloads
 from sklearnex_uxl import set_config
 
 _ON_HOST = ("stock", "host")
-_ENOUGH_SECONDS, _MOST_RUNS = 1.0, 15
+# A first run pays for loading and compiling, so there is a second, unless the first was long.
+_ENOUGH_SECONDS, _LONG_SECONDS, _MOST_RUNS = 1.0, 20.0, 25
 
 
 def _chosen(words: list[str] | None) -> dict[str, Heavy]:
@@ -38,7 +39,7 @@ def _timed(workload: Workload, recording: Callable[[], Any], least_runs: int) ->
     times: dict[str, list[float]] = {step: [] for step in workload.steps}
     backends, result = {}, None
     for run in range(_MOST_RUNS):
-        if run >= least_runs and sum(map(sum, times.values())) > _ENOUGH_SECONDS:
+        if sum(map(sum, times.values())) > (_ENOUGH_SECONDS if run >= least_runs else _LONG_SECONDS):
             break
         for step, action in workload.steps.items():
             with recording() as report:

@@ -1,5 +1,6 @@
 """Running a call on the CUDA backend, and tables as people have them."""
 
+import os
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +10,7 @@ from tests.comparison import eagerly
 from tests.devices.places import GPUS
 
 # A real card takes sizes at which many blocks work together.
-SCALE = 8 if GPUS else 1
+SCALE = int(os.environ.get("TEST_SCALE", 8 if GPUS else 1))
 KINDS = ("blobs", "dummies", "counts", "duplicates", "sorted", "sentinels", "far")
 every_kind = pytest.mark.parametrize("kind", KINDS)
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,6 +1,7 @@
 """``target_offload`` on NumPy input."""
 
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
@@ -30,7 +31,7 @@ def test_numpy_goes_in_and_a_stock_model_comes_out(request_):
     assert_same_model(model, PCA(2).fit(X))
     assert [(call.backend, call.device) for call in report.calls] == [
         ("array_api", "cuda:0"),
-        ("native", "cpu"),
+        ("cuda", "cuda:0"),
     ]
 
 
@@ -55,3 +56,13 @@ def test_the_users_lowered_precision_is_neither_used_nor_changed():
         assert torch.get_float32_matmul_precision() == "medium"
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+@needs_a_gpu
+@pytest.mark.parametrize("place", GPUS, ids=lambda place: place.library)
+def test_kmeans_repeats_bit_for_bit(place):
+    X = place.array(blobs(300_000, 8)[0])
+    with eagerly("array_api") as report:
+        models = [KMeans(40, random_state=0, max_iter=8).fit(X) for _ in range(3)]
+    assert {call.device for call in report.calls} == {"cuda:0"}
+    assert len({(model.cluster_centers_.tobytes(), model.inertia_) for model in models}) == 1

@@ -269,7 +269,8 @@ def _parts(subject):
 def reach_of(override):
     """The definitions that an override was written for, and the bindings of the steps that it bypasses."""
     subject, is_class = override.subject, inspect.isclass(override.subject)
-    whole, seams = Reach(subject, public=override.run is not None), Reach(subject, public=True)
+    has_run = bool(override.run or override.run_on_gpu)
+    whole, seams = Reach(subject, public=has_run), Reach(subject, public=True)
     whole.start(*place_of(override))
     if override.is_entry:  # it calls the accelerated methods, and only on Dask do we stand in for it
         module = origin(layers(function_of(override))[-1]).partition(":")[0]
@@ -286,7 +287,7 @@ def reach_of(override):
         reach.classes |= reach.held
     found = whole.finish().definitions | seams.finish().definitions
     # Stock's method runs under seams, and calls the steps that they do not cover.
-    bypassed = whole.bindings if override.run else set()
+    bypassed = whole.bindings if has_run else set()
     itself = f"{subject.__module__.removeprefix('sklearn.')}:{subject.__name__}.{override.method}"
     return found | (_construction(subject).definitions if is_class else set()), (
         bypassed | seams.bindings
