@@ -1,31 +1,38 @@
 """Time a GPU beside stock and our host kernels: NumPy arrays in and out, so every transfer counts.
 
-It runs the heavy work and the core steps. Each engine has one process, so only the first call starts the GPU.
+It runs the heavy work and the core steps. The engines take turns in one process, so the GPU starts only once.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import json
-import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
 from statistics import geometric_mean
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
-from benchmarks.contestant import patch
 from benchmarks.gpu_workloads import HEAVY, Heavy
 from benchmarks.machine import restart_without_handicaps
 from benchmarks.results import CORE
 from benchmarks.workload import Workload, workloads
-from sklearnex_uxl import set_config
+from sklearnex_uxl import accelerated, config_context
+from sklearnex_uxl.devices import discovery
+from sklearnex_uxl.dispatch.profile import Recording, recording
 
 _ON_HOST = ("stock", "host")
-# A first run pays for loading and compiling, so there is a second, unless the first was long.
-_ENOUGH_SECONDS, _LONG_SECONDS, _MOST_RUNS = 1.0, 20.0, 25
+_ENOUGH_SECONDS, _MOST_RUNS = 0.8, 25
+# A first run pays for loading, compiling or starting workers, so there is a second, unless it was this long.
+_LONG_SECONDS, _LONG_FOR_STOCK = 30.0, 3.0
+_SETTLE_SECONDS = 0.15  # lets stock's threads stop spinning
+
+
+class Timing(NamedTuple):
+    seconds: float
+    backends: list[str]  # those that ran on the GPU
 
 
 def _chosen(words: list[str] | None) -> dict[str, Heavy]:
@@ -34,79 +41,97 @@ def _chosen(words: list[str] | None) -> dict[str, Heavy]:
     return {name: each for name, each in every.items() if any(word in name for word in words or [""])}
 
 
-def _timed(workload: Workload, recording: Callable[[], Any], least_runs: int) -> Iterator[tuple[str, Any]]:
-    """For each step: its best time, the backends that took it, and the workload's quality."""
-    times: dict[str, list[float]] = {step: [] for step in workload.steps}
-    backends, result = {}, None
-    for run in range(_MOST_RUNS):
-        if sum(map(sum, times.values())) > (_ENOUGH_SECONDS if run >= least_runs else _LONG_SECONDS):
-            break
-        for step, action in workload.steps.items():
-            with recording() as report:
-                started, result = time.perf_counter(), action()
-                times[step].append(time.perf_counter() - started)
-            backends[step] = (
-                sorted({call.backend for call in report.calls if call.device != "cpu"}) if report else []
-            )
-    quality = float(workload.quality(result))
-    return ((step, (min(times[step]), backends[step], quality)) for step in times)
+def _engine(name: str, policy: str) -> ExitStack:
+    stack = ExitStack()
+    if name != "stock":
+        stack.enter_context(accelerated())
+    if name not in _ON_HOST:
+        stack.enter_context(mock.patch.object(discovery, "_library", lambda: (discovery._kind(name), 1)))
+        stack.enter_context(config_context(target_offload="cuda:0", policy=policy))
+    return stack
 
 
-def _measure(engine: str, options: argparse.Namespace) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    recording, found = patch("stock" if engine == "stock" else "ours"), {}
-    if engine not in _ON_HOST:
-        importlib.import_module(engine)  # the library that is already imported drives the GPU
-        set_config(target_offload="cuda:0", policy=options.policy)
-    for name, heavy in _chosen(options.k).items():
-        if heavy.stock or engine != "stock":
-            for step, timing in _timed(heavy.make(), recording, 1 if engine == "stock" else 2):
-                if name in HEAVY or f"{name}.{step}" in CORE:
-                    found[f"{name}.{step}"] = timing
-                    print(engine, name, step, *timing, file=sys.stderr, flush=True)
-    return found
+def _run(workload: Workload) -> tuple[dict[str, Timing], Any]:
+    timings, result = {}, None
+    for step, action in workload.steps.items():
+        with recording(Recording()) as report:
+            started, result = time.perf_counter(), action()
+            seconds = time.perf_counter() - started
+        timings[step] = Timing(
+            seconds, sorted({call.backend for call in report.calls if call.device != "cpu"})
+        )
+    return timings, result
 
 
-def _misses(step: str, results: dict[str, dict[str, Any]]) -> Iterator[str]:
-    heavy = HEAVY.get(step.partition(".")[0], Heavy(Workload))  # type: ignore[arg-type]
-    for engine in results.keys() - _ON_HOST:
+def _race(
+    workload: Workload, engines: list[str], policy: str
+) -> tuple[dict[str, dict[str, Timing]], list[float]]:
+    """Each step's best timing by engine, and each engine's quality."""
+    runs: dict[str, list[dict[str, Timing]]] = {engine: [] for engine in engines}
+    qualities = []
+    for turn in range(_MOST_RUNS):
+        for engine, own in runs.items():
+            spent = sum(timing.seconds for run in own for timing in run.values())
+            if engine == "stock" and turn >= 3:
+                continue
+            long = _LONG_FOR_STOCK if engine == "stock" else _LONG_SECONDS
+            if spent < (long if turn == 1 else _ENOUGH_SECONDS):
+                with _engine(engine, policy):
+                    timings, result = _run(workload)
+                    qualities += [] if turn else [float(workload.quality(result))]
+                own.append(timings)
+                time.sleep(_SETTLE_SECONDS * (engine == "stock"))
+    return {
+        step: {engine: min(run[step] for run in runs[engine]) for engine in engines}
+        for step in workload.steps
+    }, qualities
+
+
+def _misses(step: str, heavy: Heavy, timings: dict[str, Timing]) -> Iterator[str]:
+    for engine in sorted(timings.keys() - _ON_HOST):
         for rival, target in zip(_ON_HOST, (heavy.times_stock, heavy.times_host), strict=True):
-            if (
-                step in results.get(rival, {})
-                and (gain := results[rival][step][0] / results[engine][step][0]) < target
-            ):
-                yield f"{step} is {gain:.2f} times {rival} through {engine}, and should be {target}"
-
-
-def _print(results: dict[str, dict[str, Any]]) -> None:
-    print(f"| Step | {' | '.join(results)} | On the GPU | Quality |\n|---|{'---:|' * len(results)}---|---|")
-    for step, (_, backends, _) in [*results.values()][-1].items():
-        seconds = (f"{found[step][0]:.3g}" if step in found else "" for found in results.values())
-        qualities = dict.fromkeys(f"{found[step][2]:.5g}" for found in results.values() if step in found)
-        print(f"| {step} | {' | '.join(seconds)} | {', '.join(backends)} | {', '.join(qualities)} |")
-    first, *others = results
-    for engine in others if (core := CORE & results[first].keys()) else ():
-        mean = geometric_mean(results[first][step][0] / results[engine][step][0] for step in core)
-        print(f"\nOver {len(core)} core steps, {engine} is {mean:.2f} times {first}.")
+            if rival in timings and (gain := timings[rival].seconds / timings[engine].seconds) < target:
+                yield f"{step} is {gain:.2f} times {rival} through {engine}, and should be {target}."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("--engines", nargs="+", default=["stock", "host", "cupy", "torch"])
+    parser.add_argument("--engines", nargs="+", default=["stock", "host", "torch", "cupy"])
     parser.add_argument("--policy", default="auto", help='"always" shows the GPU below its thresholds')
     parser.add_argument("--check", action="store_true", help="fail if a step misses its target")
+    parser.add_argument("--only", choices=["heavy", "core"])
     parser.add_argument("-k", action="append", help="only workloads whose name holds this")
-    parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
     restart_without_handicaps()
-    if options.child:
-        print(json.dumps(_measure(options.child, options)))
-        return
-    command = [sys.executable, "-m", "benchmarks.gpu", *sys.argv[1:], "--child"]
-    results = {engine: json.loads(subprocess.check_output([*command, engine])) for engine in options.engines}
-    _print(results)
-    if misses := [miss for step in [*results.values()][-1] for miss in _misses(step, results)]:
-        print("", *misses, sep="\n")
+    warnings.simplefilter("ignore")
+    print(f"| Step | {' | '.join(options.engines)} | On the GPU | Quality |")
+    print(f"|---|{'---:|' * len(options.engines)}---|---|")
+    core: list[dict[str, Timing]] = []
+    misses: list[str] = []
+    for name, heavy in _chosen(options.k).items():
+        if options.only == ("core" if name in HEAVY else "heavy"):
+            continue
+        with accelerated():
+            workload = heavy.make()
+        engines = [engine for engine in options.engines if heavy.stock or engine != "stock"]
+        steps, qualities = _race(workload, engines, options.policy)
+        for step, timings in ((f"{name}.{step}", timings) for step, timings in steps.items()):
+            if name in HEAVY or step in CORE:
+                cells = [
+                    f"{timings[each].seconds:.3g}" if each in timings else "" for each in options.engines
+                ]
+                cells += (
+                    ", ".join(timings[engines[-1]].backends),
+                    ", ".join(dict.fromkeys(f"{each:.5g}" for each in qualities)),
+                )
+                print(f"| {step} | {' | '.join(cells)} |", flush=True)
+                core += [timings] * (step in CORE)
+                misses += _misses(step, heavy, timings)
+    first, *others = options.engines
+    for engine in others if core else ():
+        mean = geometric_mean(timings[first].seconds / timings[engine].seconds for timings in core)
+        print(f"\nOver {len(core)} core steps, {engine} is {mean:.2f} times {first}.")
+    print("", *misses, sep="\n")
     sys.exit(options.check and bool(misses))
 
 

@@ -155,14 +155,6 @@ To bit_cast(From value) {
   return memcpy(&to, &value, sizeof to), to;
 }
 
-template <class T, class Change>
-T update(T* place, Change change) {
-  T old = __atomic_load_n(place, __ATOMIC_SEQ_CST);
-  while (!__atomic_compare_exchange_n(place, &old, change(old), false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-    continue;
-  return old;
-}
-
 }  // namespace emulation
 
 #define __global__
@@ -202,31 +194,34 @@ inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 inline int __clzll(long long bits) { return bits ? __builtin_clzll(bits) : 64; }
 inline double __longlong_as_double(long long bits) { return emulation::bit_cast<double>(bits); }
+inline float __uint_as_float(unsigned bits) { return emulation::bit_cast<float>(bits); }
+inline unsigned __float_as_uint(float value) { return emulation::bit_cast<unsigned>(value); }
 inline long long __double_as_longlong(double value) { return emulation::bit_cast<long long>(value); }
 template <class T>
 T __ldg(const T* place) {
   return *place;
 }
 
+// Only one thread runs at a time.
 template <class T>
 T atomicAdd(T* place, T value) {
-  return __atomic_fetch_add(place, value, __ATOMIC_SEQ_CST);
+  return std::exchange(*place, *place + value);
 }
 template <class T>
 T atomicOr(T* place, T value) {
-  return __atomic_fetch_or(place, value, __ATOMIC_SEQ_CST);
+  return std::exchange(*place, *place | value);
 }
 template <class T>
 T atomicMin(T* place, T value) {
-  return emulation::update(place, [=](T old) { return value < old ? value : old; });
+  return std::exchange(*place, value < *place ? value : *place);
 }
 template <class T>
 T atomicMax(T* place, T value) {
-  return emulation::update(place, [=](T old) { return value > old ? value : old; });
+  return std::exchange(*place, value > *place ? value : *place);
 }
 template <class T>
 T atomicCAS(T* place, T expected, T value) {
-  return emulation::update(place, [=](T old) { return old == expected ? value : old; });
+  return std::exchange(*place, *place == expected ? value : *place);
 }
 
 // A GPU's exponential may differ from the C library's in its last bit.

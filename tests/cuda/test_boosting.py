@@ -67,6 +67,14 @@ def test_regression_whose_sums_are_rounded(gpu, kind):
     )
 
 
+@pytest.mark.parametrize("bits", [30, 43, 46, 50])
+def test_sums_on_either_side_of_the_limit_of_exactness(gpu, bits):
+    """Gradients of either sign span so many bits, and some bins hold hundreds of rows."""
+    X, random = table("counts", ROWS, 3)[0], np.random.default_rng(bits)
+    weights = np.exp2(random.integers(24 - bits, 1, ROWS))
+    _same_fit(regressor(), X, np.sign(X[:, 0] - 1.5 + random.normal(size=ROWS)), sample_weight=weights)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("kind", ["blobs", "dummies"])
 def test_classes_with_early_stopping(gpu, kind, classes):

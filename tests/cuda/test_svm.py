@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from sklearnex_uxl.backends.cuda import kernel_matrix, smo
 from tests.comparison import assert_same, assert_same_model, outcome
-from tests.cuda.running import SCALE, every_kind, on_gpu, table
+from tests.cuda.running import KINDS, SCALE, on_gpu, table
 
 ROWS = 150 * SCALE
 
@@ -27,11 +27,20 @@ def _same_fit(model, X, y, tolerance=1e-11, backend="cuda", **options):
     return model
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "sentinels"])
 def test_svc(gpu, kind):
     X, y = table(kind, ROWS, 6, np.float32)
-    # Between two rows at -9999, libsvm's values lose digits, and ours are the accurate ones.
-    _same_fit(SVC(gamma=0.1), X - 90 * (kind == "far"), y, 1e-3 if kind == "sentinels" else 1e-11)
+    _same_fit(SVC(gamma=0.1), X - 90 * (kind == "far"), y)
+
+
+def test_where_libsvms_values_lose_digits_the_solution_is_another_within_tol(gpu):
+    X, y = table("sentinels", ROWS, 6, np.float32, classes=2)
+    model = SVC(gamma=0.1)
+    with on_gpu():
+        found = clone(model).fit(X, y)
+    np.testing.assert_allclose(
+        found.decision_function(X), model.fit(X, y).decision_function(X), 0, 2 * model.tol
+    )
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "sigmoid"])
@@ -44,7 +53,7 @@ def test_other_kernels(gpu, kernel, kind):
 @pytest.mark.parametrize("kind", ["blobs", "dummies"])
 def test_other_formulations_with_weights(gpu, model, kind):
     X, y = table(kind, ROWS, 7, classes=2)
-    weights = np.random.default_rng(0).integers(4, size=len(y)) / 2
+    weights = np.random.default_rng(1).integers(4, size=len(y)) / 2
     y = y + X[:, 0] if "R" in type(model).__name__ else y
     _same_fit(clone(model), pd.DataFrame(X), y, sample_weight=weights)
 

@@ -31,7 +31,7 @@ _NODE = np.dtype(
         ("split", _SPLIT),
     ]
 )
-_PROGRESS_BYTES, _WHOLE = 24, -2
+_PROGRESS_BYTES, _BOUNDS_BYTES, _WHOLE = 24, 24, -2
 
 
 class Table(NamedTuple):
@@ -69,13 +69,10 @@ class Grower:
         self._tree = gpu.zeros(_PROGRESS_BYTES + (2 * leaves - 1) * _NODE.itemsize, np.uint8)
         self._histograms = gpu.empty(leaves * histogram, np.uint8)
         work = (
-            *(self._tree, self._tree[_PROGRESS_BYTES:], gpu.empty(2 * leaves, np.int64)),
-            *(gpu.empty(2 * width * _SPLIT.itemsize, np.uint8), self._histograms),
-            *(
-                gpu.empty(2 * rows, np.int32),
-                gpu.empty(4 * rows, np.float32),
-                gpu.empty(self._blocks, np.int32),
-            ),
+            *(self._tree, gpu.zeros(_BOUNDS_BYTES, np.uint8), self._tree[_PROGRESS_BYTES:]),
+            *(gpu.empty(2 * leaves, np.int64), gpu.empty(2 * width * _SPLIT.itemsize, np.uint8)),
+            *(self._histograms, gpu.empty(2 * rows, np.int32), gpu.empty(4 * rows, np.float32)),
+            gpu.empty(self._blocks, np.int32),
             *(gpu.empty(2 * slots * _TILE_ROWS, np.float32), gpu.empty(slots * MOST_BINS, np.int16)),
         )
         self._layout = gpu.packed(table), gpu.packed(rules._replace(l2=float(rules.l2))), gpu.packed(work)

@@ -1,6 +1,7 @@
 // Grows a tree of histogram boosting, best first, in a launch whose blocks go through each split's stages
 // together: part the rows, sum the smaller child's histograms, search both children, and choose the next
 // node.
+#include "boosting_exact.cuh"
 #include "boosting_search.cuh"
 #include "boosting_sums.cuh"
 
@@ -15,8 +16,15 @@ struct Progress {
   Index nodes, waiting, parent;
 };
 
+// What bounds the sums in a bin. It is zeros at first, and the spans are again after each tree.
+struct Bounds {
+  Span spans[2];
+  Bits fullest_bin;  // its rows, once a root has been searched
+};
+
 struct Workspace {
   Progress* progress;
+  Bounds* bounds;
   Node* nodes;
   Waiting* heap;
   Split* found;      // by child and feature
@@ -33,27 +41,12 @@ class Grower {
                 Bits* mail)
       : table_(table), rules_(rules), work_(work), all_(all), group_(mail, gridDim.x) {}
 
-  DEVICE void sum(const Node& node) {
-    const Sequence sequence(node.sums.count, rules_.in_two_sums);
-    const int width = int(table_.width);
-    const Index pairs = Index(sequence.tiles) * width, end = pairs * (blockIdx.x + 1) / gridDim.x;
-    for (Index at = pairs * blockIdx.x / gridDim.x, count; at < end; at += count) {
-      const int tile = int(at / width), first = int(at % width);
-      count = least(end - at, Index(width - first));
-      sort_tile(table_, rows_of(node), derivatives_of(node), sequence, tile, first, first + int(count),
-                work_.sorted);
-    }
-    group_.synchronise();
-    // A block's warps take neighbouring bins, whose rows share cache lines. The first bins of the features,
-    // which have most of the rows where there are few values, go to different blocks.
-    for (int task = blockIdx.x; task < width * (kMostBins / kWarps); task += gridDim.x) {
-      const int feature = task % width, bin = task / width * kWarps + warp();
-      if (const int next = task + gridDim.x; next < width * (kMostBins / kWarps) && lane() < sequence.tiles)
-        prefetch(ends_of(work_.sorted, sequence, next % width, lane()) + next / width * kWarps);
-      const bool is_there = bin < table_.features[feature].bins || bin == table_.missing_bin;
-      const Sums sums = is_there ? sum_bin(work_.sorted, sequence, feature, bin) : Sums{};
-      if (lane() == 0) histogram(node, feature)[bin] = sums;
-    }
+  DEVICE void sum_root(const Node& root) {
+    Span spans[2] = {};
+    for (Index row = thread_number(); row < table_.training_rows; row += group_.threads())
+      spans[0].include(all_[row].gradient), spans[1].include(all_[row].hessian);
+    spans[0].merge_into(work_.bounds->spans), spans[1].merge_into(work_.bounds->spans + 1);
+    clear(root), group_.synchronise(), sum(root);
   }
 
   // The root has its sums and its histograms.
@@ -65,8 +58,8 @@ class Grower {
       const Node* const nodes = work_.nodes + first;
       const int count = parent < 0 ? 1 : 2;
       if (parent >= 0) {
-        part_rows(work_.nodes[parent], nodes[0]);
-        sum(nodes[nodes[0].sums.count >= nodes[1].sums.count]);
+        const Node& smaller = nodes[nodes[0].sums.count >= nodes[1].sums.count];
+        clear(smaller), part_rows(work_.nodes[parent], nodes[0]), sum(smaller);
         group_.synchronise();
       }
       for (int task = blockIdx.x; task < count * table_.width; task += gridDim.x) search(nodes, count, task);
@@ -92,6 +85,54 @@ class Grower {
   DEVICE bool may_split(const Node& node) const {
     return node.sums.count >= 2 * rules_.min_leaf &&
            (node.depth || !(node.sums.hessian < rules_.min_hessian));
+  }
+
+  DEVICE void clear(const Node& node) const {
+    for (Index at = thread_number(); at < table_.width * kMostBins; at += group_.threads())
+      histogram(node, 0)[at] = {};
+  }
+
+  // Its histograms are clear.
+  DEVICE void sum(const Node& node) {
+    const Bounds bounds = *work_.bounds;
+    const Index rows = node.sums.count,
+                most = bounds.fullest_bin ? least(rows, Index(bounds.fullest_bin)) : rows;
+    if (!bounds.spans[0].adds_exactly(most) || !bounds.spans[1].adds_exactly(most)) return sum_in_order(node);
+    const Index chunks = ceil_div(rows, kThreads);
+    share(table_.width, chunks, [&](int feature, int first, int last) {
+      const int end = int(least(Index(last) * kThreads, rows));
+      add_exactly(table_.column(feature), rows_of(node), derivatives_of(node), first * kThreads, end,
+                  bounds.spans, histogram(node, feature));
+    });
+  }
+
+  // Gives each block an equal share of a table's cells, as runs within its rows: visit(row, first, last).
+  template <class Visit>
+  DEVICE static void share(Index rows, Index columns, Visit visit) {
+    const Index end = rows * columns * (blockIdx.x + 1) / gridDim.x;
+    for (Index at = rows * columns * blockIdx.x / gridDim.x, count; at < end; at += count) {
+      count = least(end - at, columns - at % columns);
+      visit(int(at / columns), int(at % columns), int(at % columns + count));
+    }
+  }
+
+  DEVICE void sum_in_order(const Node& node) {
+    const Sequence sequence(node.sums.count, rules_.in_two_sums);
+    const int width = int(table_.width);
+    share(sequence.tiles, width, [&](int tile, int first, int last) {
+      sort_tile(table_, rows_of(node), derivatives_of(node), sequence, tile, first, last, work_.sorted);
+    });
+    group_.synchronise();
+    // A block's warps take neighbouring bins, whose rows share cache lines. The first bins of the features,
+    // which have most of the rows where there are few values, go to different blocks.
+    for (int task = blockIdx.x; task < width * (kMostBins / kWarps); task += gridDim.x) {
+      const int feature = task % width, bin = task / width * kWarps + warp();
+      if (const int next = task + gridDim.x; next < width * (kMostBins / kWarps) && lane() < sequence.tiles)
+        prefetch(ends_of(work_.sorted, sequence, next % width, lane()) + next / width * kWarps);
+      const bool is_there = bin < table_.features[feature].bins || bin == table_.missing_bin;
+      const Sums sums = is_there ? sum_bin(work_.sorted, sequence, feature, bin) : Sums{};
+      if (lane() == 0) histogram(node, feature)[bin] = sums;
+    }
   }
 
   // Lists each child's rows, in their order. A block takes one run of them, and a thread four at a time.
@@ -139,6 +180,8 @@ class Grower {
     if (!may_split(nodes[side])) return;
     Sums& kept = histogram(nodes[side], feature)[threadIdx.x];
     Sums own = kept;
+    if (count == 1 && own.count > work_.bounds->fullest_bin)
+      atomicMax(&work_.bounds->fullest_bin, Bits(own.count));
     if (count == 2 && side != (nodes[0].sums.count >= nodes[1].sums.count))
       kept = own = own - histogram(nodes[1 - side], feature)[threadIdx.x];
     const Split best = Search(table_, rules_, nodes[side], feature, own).best();
@@ -228,7 +271,7 @@ DEVICE Node root_of(const Table& table, double gradient, double hessian) {
 
 KERNEL __launch_bounds__(kThreads, 2)
     sum_root(Table table, Rules rules, Workspace work, const Derivatives* derivatives, Bits* mail) {
-  Grower(table, rules, work, derivatives, mail).sum(root_of(table, 0, 0));
+  Grower(table, rules, work, derivatives, mail).sum_root(root_of(table, 0, 0));
 }
 
 KERNEL set_root(Table table, Workspace work, double gradient, double hessian) {
@@ -244,6 +287,7 @@ KERNEL __launch_bounds__(kThreads, 2) grow(Table table, Rules rules, Workspace w
 KERNEL add_leaves(Table table, Workspace work, double shrinkage, double* predictions) {
   const Index row = thread_number();
   if (row >= table.rows || work.progress->parent != kWhole) return;
+  if (row == 0) work.bounds->spans[0] = work.bounds->spans[1] = {};
   const Node *const nodes = work.nodes, *node = nodes;
   while (node->children) node = nodes + node->children + !table.goes_left(node->split, row);
   predictions[row] += node->value * shrinkage;
