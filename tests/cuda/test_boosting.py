@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import DataConversionWarning
 
 from sklearnex_uxl.backends.cuda import growing, histograms
 from sklearnex_uxl.stock.histograms import SUMS_ROOT_BY_BINS
@@ -183,3 +184,22 @@ def test_bad_input_gets_stocks_error(gpu, fault):
     expected = outcome(lambda: clone(model).fit(X, y))
     with on_gpu(backend="sklearn"):
         assert expected[0] and outcome(lambda: model.fit(X, y)) == expected
+
+
+def test_a_fit_mends_a_model_whose_last_fit_failed(gpu):
+    (X, y), model = table("blobs", 700, 3, classes=2), classifier(early_stopping=True)
+    assert outcome(lambda: model.fit(X, np.append(y[1:], 7)))[0]
+    _same_fit(model, X, y)
+
+
+@pytest.mark.parametrize("backend", ["cuda", "native"])
+def test_a_column_of_targets_is_warned_of_once(gpu, backend):
+    X, y = table("blobs", 700, 3)
+    weights = np.where(np.arange(700) == 5, -0.1 * (backend == "native"), 1)
+    with pytest.warns(DataConversionWarning) as expected:
+        regressor().fit(X, y[:, None], weights)
+    with on_gpu(backend=backend), pytest.warns(DataConversionWarning) as found:
+        regressor().fit(X, y[:, None], weights)
+    assert [(str(each.message), each.filename) for each in found] == [
+        (str(each.message), each.filename) for each in expected
+    ]

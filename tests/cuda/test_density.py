@@ -9,10 +9,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn import metrics
 from sklearn.base import clone
-from sklearn.cluster import DBSCAN, HDBSCAN
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering
 from sklearn.neighbors import KernelDensity
 
-from tests.comparison import assert_same, assert_same_model
+from tests.comparison import assert_same, assert_same_model, eagerly, outcome
 from tests.cuda.running import KINDS, SCALE, both_dtypes, every_kind, on_gpu, table
 
 ROWS = 330 * SCALE
@@ -142,3 +142,29 @@ def test_silhouettes(gpu, kind, columns, classes, metric, dtype):
     distances = cdist(X, X, metric.replace("manhattan", "cityblock"))
     exact = metrics.silhouette_samples(distances, labels, metric="precomputed")
     np.testing.assert_allclose(found, exact, 0, 1e-6 if dtype == np.float32 else 1e-10)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("columns", [3, 20])
+@pytest.mark.parametrize("model", [DBSCAN(), AgglomerativeClustering(linkage="single")], ids=repr)
+def test_a_device_array_that_is_not_finite_is_stocks_error(gpu, model, columns, value):
+    X = table("blobs", 200, columns)[0]
+    X[77, 1] = value
+    expected = outcome(lambda: clone(model).fit(X))[0]
+    with eagerly():
+        assert expected and outcome(lambda: clone(model).fit(gpu.array(X)))[0] == expected
+
+
+def test_the_silhouette_of_a_device_array(gpu):
+    X, labels = table("blobs", ROWS, 20)
+    with on_gpu(target_offload="auto"):
+        found = metrics.silhouette_score(gpu.array(X), gpu.array(labels))
+    assert found == pytest.approx(metrics.silhouette_score(X, labels), 1e-9)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "dummies"])
+@pytest.mark.parametrize("columns", [4, 24])
+def test_single_linkage(gpu, kind, columns):
+    _same_fit(
+        AgglomerativeClustering(4, linkage="single", compute_distances=True), table(kind, ROWS, columns)[0]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
-from sklearn.cluster import DBSCAN, HDBSCAN, KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, estimate_bandwidth
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -40,6 +40,7 @@ LIGHT = [
     (HistGradientBoostingRegressor(), 20_000, 10),
     (SVC(), 1_000, 20),
     (DBSCAN(), 100_000, 2),
+    (AgglomerativeClustering(linkage="single"), 6_000, 300),
 ]
 
 
@@ -53,6 +54,12 @@ def _device(model, rows, columns, monkeypatch, cores=16):
 @pytest.mark.parametrize("case", HEAVY + LIGHT, ids=str)
 def test_only_heavy_work_leaves_a_host_of_sixteen_threads(gpu, monkeypatch, case):
     assert _device(*case, monkeypatch) == ("cuda:0" if case in HEAVY else "cpu")
+
+
+def test_a_kernel_that_serves_as_a_step_takes_no_call_of_its_own(gpu):
+    with accelerated(), config_context(target_offload="cuda:0"), profile() as report:
+        estimate_bandwidth(table("blobs", 500, 2)[0])
+    assert [(call.backend, call.device) for call in report.calls] == [("native", "cpu")]
 
 
 def test_a_smaller_host_sends_more(gpu, monkeypatch):

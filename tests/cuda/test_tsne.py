@@ -1,5 +1,7 @@
 """t-SNE's descent on the GPU takes stock's steps, until chaos parts them."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from sklearn.manifold import TSNE, _t_sne, trustworthiness
@@ -74,3 +76,16 @@ def test_a_whole_fit_is_as_good_as_stocks_and_repeats(gpu):
     assert found.dtype == expected.dtype
     assert divergence == pytest.approx(model.kl_divergence_, 0.3 / SCALE)
     assert trustworthiness(X, found) > trustworthiness(X, expected) - 0.03
+
+
+def test_running_out_of_memory_halfway_goes_on_with_the_hosts_kernel(gpu, monkeypatch):
+    X, model = (
+        table("blobs", 60, 8, np.float32)[0],
+        TSNE(perplexity=10, max_iter=260, init="random", random_state=0),
+    )
+    monkeypatch.setattr(
+        "sklearnex_uxl.backends.cuda.tsne.BarnesHutDescent._step", mock.Mock(side_effect=MemoryError)
+    )
+    monkeypatch.setattr(_t_sne._barnes_hut_tsne, "gradient", mock.Mock(side_effect=AssertionError))
+    with on_gpu("TSNE", "native"):
+        assert np.isfinite(model.fit_transform(X)).all()

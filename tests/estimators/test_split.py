@@ -6,7 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
-from sklearn.model_selection import ShuffleSplit, train_test_split
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, train_test_split
 
 from sklearnex_uxl import accelerated, profile
 from sklearnex_uxl.backends.native.library import kernels
@@ -168,3 +169,16 @@ def test_labels_that_cannot_be_stratified_are_stocks_error(last):
     expected = outcome(lambda: train_test_split(np.arange(3_000), stratify=y))
     with eagerly():
         assert expected[0] and outcome(lambda: train_test_split(np.arange(3_000), stratify=y)) == expected
+
+
+@pytest.mark.parametrize("kind", [ShuffleSplit, StratifiedShuffleSplit])
+def test_a_splitter_in_a_boosting_fits_scorer_gives_all_its_splits(kind):
+    X, y, counts = np.arange(3_000.0)[:, None], np.arange(3_000) % 2, set()
+
+    def scorer(*given):
+        counts.add(len([*kind(5, train_size=20, test_size=10, random_state=0).split(X, y)]))
+        return 0.0
+
+    with on("native"):
+        HistGradientBoostingClassifier(max_iter=1, early_stopping=True, scoring=scorer).fit(X, y)
+    assert counts == {5}

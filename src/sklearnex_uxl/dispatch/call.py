@@ -51,7 +51,7 @@ class Call:
     fallback_reason: str | None = None  # why it left the SYCL device that target_offload names
     is_superseded = False  # another attempt, or an error, takes the place of its record
 
-    has_left_gpu = False  # its `run_on_gpu` has declined
+    has_left_gpu = False
     is_nested = False  # another estimator's intercepted call made this one
     is_explaining = False
     suspends_patching = False  # the estimators that it calls run as stock, and unrecorded
@@ -90,6 +90,15 @@ class Call:
         """Whether its override has a run of its own for where the route leads."""
         first = self.route.first
         return self.override.run_on_gpu is not None and first is not None and is_cuda(first.device)
+
+    def leave_gpu(self, refusal: Declined) -> None:
+        """Send the rest of the call to the host's kernels, or else raise the refusal again."""
+        is_bound = isinstance(refusal, BadInput) or self.data.is_stand_in or self.has_left_gpu
+        if is_bound or self.route.first is None or not is_cuda(self.route.first.device):
+            raise refusal
+        assert self.route.task is not None
+        self.has_left_gpu, self.backend, self.device = True, STOCK, HOST
+        self.route = routing.choose(self.route.task, HOST, self.settings.backend, must_gain=self.must_gain)
 
     def backend_takes_device_arrays(self) -> bool:
         return self.settings.backend != "auto" and registry.takes_device_arrays(self.settings.backend)

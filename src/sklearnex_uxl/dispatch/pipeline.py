@@ -77,6 +77,8 @@ def task_of(override: Override, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 def _require_stocks_own(call: Call) -> None:
     """Stock's method is about to pass a stand-in on. No code of the user's may meet it."""
     override, model = call.override, call.estimator
+    if not override.is_method:
+        raise NeedsHost
     if has_callbacks(model):
         raise NeedsHost("callbacks are given the whole data")
     stocks = layers(stock_function(override.subject, override.method))[-1].__code__.co_names
@@ -164,13 +166,12 @@ def _transaction(call: Call) -> Transaction:
 @uncounted
 def _attempt(call: Call, patching: Patching, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     run = decide(call, patching, args, kwargs)
-    may_leave = call.runs_on_gpu() and not call.data.is_stand_in
     try:
         return _run(call, run, args, kwargs)
     except Declined as refusal:
-        if isinstance(refusal, BadInput) or not may_leave:
+        if not call.runs_on_gpu():
             raise
-    call.has_left_gpu, call.backend = True, STOCK
+        call.leave_gpu(refusal)
     return _attempt(call, patching, args, kwargs)
 
 

@@ -23,12 +23,19 @@ def preprocessed(model: Any, X: Any) -> tuple[Any, Any]:
 
 
 def targets(model: Any, y: Any, sample_weight: Any, rows: int) -> tuple[Any, Any]:
+    if np.shape(y)[1:] == (1,):
+        y = np.asarray(y)[:, 0]  # `warn_of_column` follows, once the fit can no longer start again
     y = model._encode_y(gradient_boosting._check_y(y, estimator=model))
     if len(y) != rows:
         raise ValueError("X and y have different lengths")
     if sample_weight is not None:
         sample_weight, model._fitted_with_sw = check_sample_weight(sample_weight, y, dtype=np.float64), True
     return y, model._finalize_sample_weight(sample_weight, y)
+
+
+def warn_of_column(model: Any, y: Any) -> None:
+    if np.shape(y)[1:] == (1,):
+        gradient_boosting._check_y(y, estimator=model)
 
 
 def begin(model: Any, shape: tuple[int, ...], weights: Any, source: np.random.RandomState) -> tuple[Any, Any]:
@@ -126,5 +133,6 @@ def should_stop(model: Any, scores: list[float]) -> bool:
 
 
 def finish(model: Any, iterations: list[list[Any]], training: list[float], validation: Any = ()) -> None:
+    vars(model).pop("_in_fit", None)  # which a fit that failed has left
     model._predictors, model._scorer = iterations, None
     model.train_score_, model.validation_score_ = np.array(training), np.array(validation)

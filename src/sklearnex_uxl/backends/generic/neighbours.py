@@ -177,7 +177,7 @@ def nearest_rows(
 
 @on_device
 def require_finite(space: Workspace, X: Array) -> None:
-    for rows in space.blocks(len(X), 16 * X.shape[1]):
+    for rows in space.blocks(len(X), 16 * X.shape[1]) if X.dtype.kind == "f" else ():
         space.finite(space.part(X, rows))
 
 

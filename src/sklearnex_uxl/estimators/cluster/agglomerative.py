@@ -15,6 +15,7 @@ from sklearnex_uxl.estimators.neighbors import rounding, space
 from sklearnex_uxl.operations import cosine
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.hierarchy import agglomerate
+from sklearnex_uxl.operations.neighbours import Metric
 from sklearnex_uxl.stock import agglomerative as stock
 
 _ORDERS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": np.inf}
@@ -27,9 +28,9 @@ def _check_fit(model: Any, X: Any, y: Any = None) -> Task:
         raise Declined("with memory set, the tree is stock's to cache")
     if not isinstance(model.metric, str) or model.metric not in stock.METRICS:
         raise Declined("the metric is not supported")
-    found = task("agglomerate", X)._replace(dtype="float64")
-    is_spanned = model.linkage == "single" and stock.METRICS[model.metric] in _ORDERS
-    return found._replace(operation="spanning_tree") if is_spanned else found
+    if model.linkage == "single" and (p := _ORDERS.get(stock.METRICS[model.metric])):
+        return task("spanning_tree", X, metric=Metric(p))._replace(dtype="float64")
+    return task("agglomerate", X)._replace(dtype="float64")
 
 
 def _single_linkage(X: Array, p: float) -> Array:

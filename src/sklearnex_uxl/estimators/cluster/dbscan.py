@@ -19,7 +19,14 @@ from sklearnex_uxl.estimators.neighbors.within import applied_radius, rounding_m
 from sklearnex_uxl.operations import cosine
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.density import density_clusters, weight_within
-from sklearnex_uxl.operations.neighbours import Metric, Tree, build_tree, rows_within, within_in_tree
+from sklearnex_uxl.operations.neighbours import (
+    Metric,
+    Tree,
+    build_tree,
+    require_finite,
+    rows_within,
+    within_in_tree,
+)
 from sklearnex_uxl.stock import neighbours as stock
 from sklearnex_uxl.stock.dbscan import labels_from_lists
 from sklearnex_uxl.stock.validation import check_sample_weight
@@ -92,6 +99,8 @@ def _clusters(
     (method, (p, is_cosine)), points, tree = _plan(model, *X.shape), space.as_points(X), None
     if is_cosine:
         points, radii = cosine.unit_rows(points)[0], list(map(cosine.chord, radii))
+    if isinstance(points, DeviceArray):  # on the host, building the tree looks for NaN
+        require_finite(points)
     # A device compares every pair. For NumPy input the tree is built all the same, should the device decline.
     if not isinstance(points, DeviceArray) and (
         method != "brute" or (is_cosine and X.shape[1] <= stock.MOST_TREE_COLUMNS)

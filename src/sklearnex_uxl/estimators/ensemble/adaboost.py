@@ -19,7 +19,7 @@ from sklearnex_uxl.stock import trees as stock_trees
 def _check_query(model: Any, X: Any) -> Task:
     members = walking.fitted(model, "estimators_")
     growing.require_own_tree(model, members[0])
-    return walking.query_task("tree_sums", X, trees=len(members))
+    return walking.query_task("tree_sums", X, trees=len(members), nodes=walking.nodes_in_first(members))
 
 
 def _votes(model: Any, X: Any) -> Array:

@@ -25,7 +25,7 @@ def _check_query(model: Any, X: Any, **parameters: Any) -> Task:
     bagged_trees.require_plain_jobs(model)
     if parameters:
         raise Declined("metadata routing is not supported")
-    return walking.query_task("tree_sums", X, trees=len(members))
+    return walking.query_task("tree_sums", X, trees=len(members), nodes=walking.nodes_in_first(members))
 
 
 def _sums(members: list[Any], subsets: list[Array], X: Any, shape: tuple[int, int]) -> Array:

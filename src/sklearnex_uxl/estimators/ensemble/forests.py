@@ -141,9 +141,9 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
 
 def _check_query(operation: str, model: Any, X: Any) -> Task:
-    trees = len(walking.fitted(model, "estimators_"))
+    members = walking.fitted(model, "estimators_")
     _require_plain_jobs(model)
-    return walking.query_task(operation, X, trees=trees, nodes=lambda: model.estimators_[0].tree_.node_count)
+    return walking.query_task(operation, X, trees=len(members), nodes=walking.nodes_in_first(members))
 
 
 def _query_parts(model: Any, X: Any) -> tuple[Array, list[Any], dict[str, bool]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from time import perf_counter
 from typing import Any
 
@@ -101,7 +102,17 @@ def _descend(
     return embedding.astype(p0.dtype).ravel(), float(np.float32(divergence)), int(done - 1)
 
 
-_SEAMS = (Seam(stock.SEARCH, _search), Seam(stock.DESCENT, _descend))
+@functools.wraps(_descend)
+def _descend_anywhere(*args: Any, **kwargs: Any) -> tuple[Array, float, int]:
+    """A GPU may run out of memory at any step."""
+    try:
+        return _descend(*args, **kwargs)
+    except Declined as refusal:
+        current_call().leave_gpu(refusal)
+    return _descend(*args, **kwargs)
+
+
+_SEAMS = (Seam(stock.SEARCH, _search), Seam(stock.DESCENT, _descend_anywhere))
 
 OVERRIDES = tuple(
     Override(TSNE, method, _check, seams=_SEAMS, accepts=MATRICES) for method in ("fit", "fit_transform")

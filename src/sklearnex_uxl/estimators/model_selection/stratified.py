@@ -27,7 +27,8 @@ def _classes(y: Array) -> Array | None:
 
 def draw(splitter: Any, X: Any, y: Any, groups: Any = None) -> Any:
     rows, *sizes = counts = getattr(X, "shape", (0,))[0], splitter.train_size, splitter.test_size
-    if not (all(type(count) is int for count in counts) and max(FEWEST_ROWS, sum(sizes)) <= rows < 2**32):
+    is_one = splitter.n_splits == 1 and all(type(count) is int for count in counts)
+    if not (is_one and max(FEWEST_ROWS, sum(sizes)) <= rows < 2**32):
         return stock.draw_stratified(splitter, X, y, groups)
     y = check_array(y, input_name="y", ensure_2d=False, dtype=None)
     classes = _classes(y) if y.shape == (rows,) else None

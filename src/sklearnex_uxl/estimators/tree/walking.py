@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ _WHOLE = (int, np.integer)
 
 def query_task(operation: str, X: Any, **traits: Any) -> Task:
     return task(operation, X, **traits)._replace(dtype="float32")
+
+
+def nodes_in_first(members: Any) -> Callable[[], int]:
+    """The trait ``nodes``."""
+    return lambda: getattr(getattr(next(iter(members), None), "tree_", None), "node_count", 1)
 
 
 def _require_numeric(models: Any) -> None:

@@ -42,7 +42,7 @@ struct Totals {
 };
 
 // Adds the node's rows from `begin` to `end` to a feature's histogram. Null `rows` count from zero.
-__device__ __noinline__ void add_exactly(const Byte* bins, const int* rows, const Derivatives* derivatives, int begin, int end,
+DEVICE void add_exactly(const Byte* bins, const int* rows, const Derivatives* derivatives, int begin, int end,
                         const Span* spans, Sums* histogram) {
   constexpr int kEach = 8;
   __shared__ Totals gradients, hessians;

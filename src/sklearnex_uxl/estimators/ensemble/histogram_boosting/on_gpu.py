@@ -131,5 +131,6 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **no_validation_s
     trees = [stock.predictor(*tree[:3]) for tree in boosting.trees()]
     if not all(np.isfinite(tree.nodes["value"]).all() for tree in trees):
         raise Declined("a tree's values are not finite")
+    steps.warn_of_column(model, y)
     steps.finish(model, [trees[first : first + outputs] for first in range(0, len(trees), outputs)], *scores)
     return model
