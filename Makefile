@@ -55,7 +55,7 @@ develop: .venv/ready
 # The array API backend on PyTorch too, and on a GPU if CuPy is installed.
 test-devices: install
 	$(BIN)/python -m pip install -q --group torch
-	$(PYTEST) tests/devices
+	$(PYTEST) tests/devices $$($(BIN)/python -m pip list | grep -q '^cupy' && echo tests/cuda)
 
 test-install: .venv/ready
 	$(BIN)/python -m pytest -q -n 2 tests/installation -m installation

@@ -15,7 +15,7 @@ from tests.docs.probes import DTYPES
 from tests.subprocesses import ROOT
 
 # A backend's own list of devices is of those that it finds here.
-_DEVICES = {"array_api": "any device", "dask": "Dask collections"}
+_DEVICES = {"cuda": "NVIDIA GPU", "array_api": "any device", "dask": "Dask collections"}
 
 
 class Engine(NamedTuple):
