@@ -1,5 +1,6 @@
 """The GPU's solver takes libsvm's very steps."""
 
+import itertools
 import warnings
 
 import numpy as np
@@ -58,8 +59,14 @@ def test_other_formulations_with_weights(gpu, model, kind):
     _same_fit(clone(model), pd.DataFrame(X), y, sample_weight=weights)
 
 
-@pytest.mark.parametrize("kind", ["blobs", "counts"])
-@pytest.mark.parametrize("model", [SVC(C=30), NuSVR(C=2, tol=0.01), SVC(C=30, shrinking=False)], ids=repr)
+LONG_SOLVES = [
+    *itertools.product([SVC(C=30), NuSVR(C=2, tol=0.01), SVC(C=30, shrinking=False)], ["blobs", "counts"])
+]
+# The emulator takes milliseconds over a step. These two still shrink, and bring the variables back.
+SHORTER_SOLVES = [(SVC(C=5), "counts"), (NuSVR(C=0.5, tol=0.01), "counts")]
+
+
+@pytest.mark.parametrize(("model", "kind"), LONG_SOLVES if SCALE > 1 else SHORTER_SOLVES, ids=str)
 def test_shrinking_in_several_blocks_and_launches(gpu, monkeypatch, model, kind):
     monkeypatch.setattr(smo, "_MOST_VARIABLES_ALONE", 100)
     monkeypatch.setattr(smo, "_MOST_STEPS_PER_LAUNCH", 333)
