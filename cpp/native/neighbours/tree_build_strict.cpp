@@ -1,5 +1,7 @@
 // Builds a kd-tree by scikit-learn's rule: each node splits at the median of its widest column, with ties
 // broken by row. A node's keys are copied beside its rows, so the selection reads memory in order.
+#include <string_view>
+
 #include "neighbours/tree.hpp"
 
 namespace uxl {
@@ -10,11 +12,20 @@ struct Keyed {
   int64_t row;
 };
 
+// Puts the `middle` smallest of some rows first, by the key data[row * cols + column] and then by row.
+using Partition = int (*)(const double* data, int64_t* rows, Index column, Index middle, Index cols,
+                          Index count);
+
 struct Builder {
   const double* data;
   Index cols, nodes;
   double *lower, *upper;
   Keyed* items;
+  // Each C++ library leaves the two sides in an order of its own, so the caller may bring another's
+  // selection.
+  Partition partition;
+  double* keys;  // for that, by row
+  int64_t* order;
 
   // Widens a box in kWidth columns, from `c`, to hold some rows.
   template <int kWidth>
@@ -50,9 +61,17 @@ struct Builder {
       items[i].key = data[items[i].row * cols + widest];
       require(items[i].key == items[i].key, "X holds NaN");
     }
-    std::nth_element(
-        items + node.begin, items + node.child(true).begin, items + node.end,
-        [](const Keyed& a, const Keyed& b) { return a.key == b.key ? a.row < b.row : a.key < b.key; });
+    select(node.begin, node.child(true).begin, node.end);
+  }
+
+  void select(Index begin, Index middle, Index end) const {
+    const auto before = [](const Keyed& a, const Keyed& b) {
+      return a.key == b.key ? a.row < b.row : a.key < b.key;
+    };
+    if (!partition) return std::nth_element(items + begin, items + middle, items + end, before);
+    for (Index i = begin; i < end; ++i) keys[order[i] = items[i].row] = items[i].key;
+    partition(keys, order + begin, 0, middle - begin, 1, end - begin);
+    for (Index i = begin; i < end; ++i) items[i].row = order[i];
   }
 
   void grow(Node node) const {
@@ -61,7 +80,7 @@ struct Builder {
   }
 };
 
-void kd_tree(In<double, 2> X, Out<int64_t> order, Out<double, 3> bounds, int threads) {
+void build(In<double, 2> X, Out<int64_t> order, Out<double, 3> bounds, int threads, Partition partition) {
   constexpr Index kRowsPerTask = 2048;
   const Index rows = X.shape(0), cols = X.shape(1), nodes = bounds.shape(1);
   require(cols >= 1, "X has no columns");
@@ -71,12 +90,28 @@ void kd_tree(In<double, 2> X, Out<int64_t> order, Out<double, 3> bounds, int thr
   Team team(threads);
   const Buffer<Keyed> items(rows);
   for (Index i = 0; i < rows; ++i) items[i].row = i;
-  const Builder builder{X.data(), cols, nodes, bounds.data(), bounds.data() + nodes * cols, items.data()};
+  const Buffer<double> keys(partition ? rows : 0);
+  double *const lower = bounds.data(), *const upper = lower + nodes * cols;
+  const Builder builder{X.data(),     cols,      nodes,       lower,       upper,
+                        items.data(), partition, keys.data(), order.data()};
   Index width = 1;
   for (; rows > width * kRowsPerTask && 2 * width <= nodes; width *= 2)
     team.for_each(width, [&](Index i, int) { builder.split(node_at(width - 1 + i, rows)); });
   team.for_each(width, [&](Index i, int) { builder.grow(node_at(width - 1 + i, rows)); });
   for (Index i = 0; i < rows; ++i) order.data()[i] = items[i].row;
+}
+
+void kd_tree(In<double, 2> X, Out<int64_t> order, Out<double, 3> bounds, int threads) {
+  build(X, order, bounds, threads, nullptr);
+}
+
+// The capsule holds a Partition, and Cython has named it by its signature.
+void kd_tree_by(In<double, 2> X, Out<int64_t> order, Out<double, 3> bounds, int threads,
+                nb::capsule partition) {
+  const char* const signature = partition.name();
+  require(signature && std::string_view(signature).starts_with("int (double const *, "),
+          "the capsule holds no partition");
+  build(X, order, bounds, threads, reinterpret_cast<Partition>(partition.data()));
 }
 
 template <class T>
@@ -95,7 +130,7 @@ bool all_finite(In<T> values, int threads) {
 }
 
 const Binding binding([](nb::module_& module) {
-  define(module, "kd_tree", kd_tree);
+  define(module, "kd_tree", kd_tree, kd_tree_by);
   define(module, "all_finite", all_finite<float>, all_finite<double>);
 });
 

@@ -58,7 +58,7 @@ std::pair<double, double> WindowSum::at(double near, double far) const {
   V ends = splat(near);
   ends[1] = far;
   ends = value(window_, argument(window_, ends), shift_);
-  return {ends[0], ends[1]};
+  return {double(ends[0]), double(ends[1])};
 }
 
 void WindowSum::add(double* gaps, const double* weights, Index count) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/module.hpp"
+#include "runtime/simd.hpp"
 #include "runtime/team.hpp"
 
 namespace uxl {
@@ -45,8 +46,7 @@ void adam_step(Out<T> values, In<G> sums, Out<G> means, Out<G> squares, double a
         T* const w = values.data();
         G *const m = means.data(), *const v = squares.data();
         const G* const s = sums.data();
-#pragma GCC ivdep
-        for (Index i = begin; i < end; ++i) {
+        UXL_INDEPENDENT for (Index i = begin; i < end; ++i) {
           const G g = penalised(s[i], w[i], penalty, total);
           const G mean = keep_1 * m[i] + take_1 * g, square = keep_2 * v[i] + take_2 * (g * g);
           m[i] = mean, v[i] = square, w[i] = w[i] + step * mean / (std::sqrt(square) + least);
@@ -67,8 +67,7 @@ void momentum_step(Out<T> values, In<G> sums, Out<G> velocities, double alpha, b
       T* const w = values.data();
       G* const v = velocities.data();
       const G* const s = sums.data();
-#pragma GCC ivdep
-      for (Index i = begin; i < end; ++i) {
+      UXL_INDEPENDENT for (Index i = begin; i < end; ++i) {
         const G move = step * penalised(s[i], w[i], penalty, total), velocity = keep * v[i] - move;
         v[i] = velocity, w[i] = w[i] + (ahead * velocity - again * move);
       }

@@ -1,8 +1,6 @@
 // Views of the caller's matrices, and aligned scratch memory.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +9,8 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+
+#include "runtime/system.hpp"
 
 namespace uxl {
 
@@ -90,11 +90,10 @@ class Buffer {
     const Index bytes = count * sizeof(T), alignment = bytes >= 2 * kHugePage ? kHugePage : 64;
     capacity_ = 0;
     memory_.reset();
-    memory_.reset(static_cast<T*>(std::aligned_alloc(alignment, round_up(bytes, alignment))));
+    const Free free{std::align_val_t(alignment)};
+    memory_ = {static_cast<T*>(operator new(round_up(bytes, alignment), free.alignment, std::nothrow)), free};
     if (!memory_) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    if (alignment == kHugePage) madvise(data(), bytes, MADV_HUGEPAGE);
-#endif
+    if (alignment == kHugePage) os::prefer_huge_pages(data(), bytes);
     capacity_ = count;
   }
 
@@ -103,7 +102,8 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(T* memory) const { std::free(memory); }
+    std::align_val_t alignment;
+    void operator()(T* memory) const { operator delete(memory, alignment); }
   };
   std::unique_ptr<T, Free> memory_;
   Index capacity_ = 0;

@@ -11,7 +11,9 @@
 
 #include "runtime/matrix.hpp"
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__clang__)
+#include <immintrin.h>
+#elif defined(__x86_64__)
 // GCC 12 mistakes the deliberately undefined vectors in its own header for a bug.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
@@ -24,6 +26,12 @@
 
 #define UXL_INLINE inline __attribute__((always_inline))
 #define UXL_UNROLL _Pragma("GCC unroll 32")
+// Before a loop whose turns touch different memory.
+#if defined(__clang__)
+#define UXL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define UXL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 
 namespace uxl {
 

@@ -3,15 +3,14 @@
 // the same time share the largest of their budgets: workers step back as callers arrive.
 #include "runtime/team.hpp"
 
-#include <pthread.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include <condition_variable>
 #include <cstdarg>
+#include <cstdio>
 #include <numeric>
+#include <utility>
 
 #include "runtime/module.hpp"
+#include "runtime/system.hpp"
 
 namespace uxl {
 namespace {
@@ -32,16 +31,6 @@ bool spin_until(Condition done) {
   for (const auto deadline = Clock::now() + kSpin; !done(); std::this_thread::yield())
     if (Clock::now() > deadline) return false;
   return true;
-}
-
-// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
-// would abort the process here. Such a thread sleeps instead.
-void take_gil(void* state) {
-  try {
-    PyEval_RestoreThread(static_cast<PyThreadState*>(state));
-  } catch (...) {
-    for (;;) pause();
-  }
 }
 
 }  // namespace
@@ -84,7 +73,7 @@ class Pool {
   // perhaps a held lock, so it starts a pool of its own.
   static Pool& instance() {
     static Pool* pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+      os::in_forked_children([] { pool = new Pool; });
       return new Pool;
     }();
     return *pool;
@@ -129,19 +118,12 @@ class Pool {
   }
 
  private:
-  // Workers block signals, which leaves them to Python's threads.
   void spawn_workers(int wanted) {
-    if (workers_ >= wanted) return;
-    sigset_t all, before;
-    sigfillset(&all);
-    for (int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     try {
-      for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
+      for (; workers_ < wanted; ++workers_) os::start_thread([this] { serve(); });
     } catch (const std::exception&) {
       // Out of threads or memory: the loop runs on those that exist.
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   // The job with the fewest helpers among those that could use one more.
@@ -197,15 +179,30 @@ class Pool {
 }  // namespace
 
 Team::Team(int threads)
-    : threads_(std::clamp(threads, 1, 4096)), next_poll_(Clock::now() + kPollInterval), is_verbose_(verbose) {
+    : threads_(std::clamp(threads, 1, 4096)),
+      began_before_shutdown_(Py_IsInitialized()),
+      next_poll_(Clock::now() + kPollInterval),
+      is_verbose_(verbose) {
   Pool::instance().enter(threads_);  // under the GIL, so that no fork from Python finds the pool half made
   python_state_ = PyEval_SaveThread();
 }
 
 Team::~Team() {
   Pool::instance().leave(threads_);
-  take_gil(python_state_);
+  take_gil();
   print_logs(INT64_MAX);
+}
+
+// Older Pythons end a daemon thread that asks for the GIL during shutdown. Linux then unwinds its stack,
+// which would abort the process here, and other systems free that stack while workers read it. So it sleeps
+// instead.
+void Team::take_gil() {
+  if (began_before_shutdown_ && !Py_IsInitialized()) os::sleep_forever();
+  try {
+    PyEval_RestoreThread(static_cast<PyThreadState*>(python_state_));
+  } catch (...) {
+    os::sleep_forever();
+  }
 }
 
 int Team::size() const { return inside_loop ? 1 : threads_; }
@@ -239,14 +236,14 @@ void Team::checkpoint() {
 void Team::call_python(const std::function<void()>& action) {
   // Python code may start loops of its own.
   const bool was_inside = std::exchange(inside_loop, false);
-  take_gil(python_state_);
+  take_gil();
   std::exception_ptr raised;
   try {
     action();
   } catch (const std::exception&) {
     raised = std::current_exception();
   } catch (...) {  // as in take_gil
-    for (;;) pause();
+    os::sleep_forever();
   }
   python_state_ = PyEval_SaveThread();
   inside_loop = was_inside;

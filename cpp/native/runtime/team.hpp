@@ -66,11 +66,13 @@ class Team {
 
   void run_loop(Index tasks, const std::function<void(Index, int)>& body, const char* unit, Index total,
                 Index grain);
+  void take_gil();
   void poll_signals();
   void show_progress();
   void print_logs(Index end);
 
   const int threads_;
+  const bool began_before_shutdown_;
   const std::thread::id caller_ = std::this_thread::get_id();
   void* python_state_;
   std::chrono::steady_clock::time_point next_poll_;

@@ -79,7 +79,7 @@ void Decider::settle_signs(Index i) {
         theirs = LibsvmKernel::add_products(theirs, model_.coefficients + classes_.against(own, other),
                                             libsvm_values(own, r, doubts), classes_.size(own));
       theirs += model_.intercepts[classes_.pair(i, j)];
-      store(values, (abs_lanes(ours) <= bound) & (abs_lanes(theirs) <= 2 * bound) ? theirs : ours);
+      store(values, ((abs_lanes(ours) <= bound) & (abs_lanes(theirs) <= 2 * bound)) ? theirs : ours);
     }
   }
 }

@@ -2,8 +2,7 @@
 // of it: its words with one space between them, or its characters with the white space reduced.
 #pragma once
 
-#include <unistd.h>
-
+#include "runtime/system.hpp"
 #include "text/terms.hpp"
 
 namespace uxl::text {
@@ -20,7 +19,7 @@ auto in_python(Action action) {
   } catch (const std::exception&) {
     throw;
   } catch (...) {
-    for (;;) pause();
+    os::sleep_forever();
   }
 }
 

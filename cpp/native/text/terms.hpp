@@ -121,7 +121,7 @@ class Lookup {
 
  private:
   static int32_t as_column(nb::handle value) {
-    const long column = PyLong_AsLong(nb::int_(value).ptr());
+    const long long column = PyLong_AsLongLong(nb::int_(value).ptr());
     if (column == -1 && PyErr_Occurred()) throw nb::python_error();
     if (column <= kAbsent || column > INT32_MAX) throw std::overflow_error("a term's column is out of range");
     return column;

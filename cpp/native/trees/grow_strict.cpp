@@ -5,6 +5,7 @@
 #include "runtime/module.hpp"
 #include "trees/channel_search.hpp"
 #include "trees/grown.hpp"
+#include "trees/heap.hpp"
 #include "trees/levels.hpp"
 #include "trees/ordered_splitter.hpp"
 #include "trees/scalar_search.hpp"
@@ -228,7 +229,7 @@ class Grower {
     };
     add(0);
     for (Index leaves = 1; !heap.empty() && leaves < problem_.max_leaves;) {
-      std::pop_heap(heap.begin(), heap.end(), smaller);
+      pop_heap_as_stock(heap, smaller);
       const uint32_t id = heap.back().second;
       heap.pop_back();
       if (const uint32_t left = drafts_[id].children) add(left), add(left + 1), ++leaves;

@@ -60,7 +60,7 @@ UXL_INLINE bool sort_short(const Segment& rows) {
 }
 
 // A stable sort within one vector, with no loop whose end could be mispredicted.
-UXL_INLINE void sort_lanes(const Segment& rows) {
+[[maybe_unused]] UXL_INLINE void sort_lanes(const Segment& rows) {
   const Vec<int32_t> lanes = lane_numbers<int32_t>();
   const Floats own = lanes < int32_t(rows.count) ? load(rows.values) : splat(kInfinity<float>);
   const Vec<int32_t> bits = Vec<int32_t>(own), codes = bits < 0 ? -(bits & INT32_MAX) : bits;

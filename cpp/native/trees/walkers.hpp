@@ -117,7 +117,7 @@ class CompactTree {
       const bool leaf = node.is_leaf();
       const uint64_t later = tree.count - id - 1, left = node.left - uint64_t(id + 1),
                      right = node.right - uint64_t(id + 1);
-      if (!leaf & !((std::max(left, right) < later) & tree.reads_within(node, columns))) return false;
+      if (!leaf & !((std::max(left, right) < later) & int(tree.reads_within(node, columns)))) return false;
       const uint64_t inner = uint64_t(leaf) - 1;
       places[id] = (size & inner) | (~id & ~inner);
       const uint32_t feature =

@@ -76,6 +76,12 @@ class Call:
         return bool(getattr(self.estimator, "verbose", False))
 
     @property
+    def node_partition(self) -> Any:
+        from sklearnex_uxl.stock.neighbours import node_partition
+
+        return node_partition()
+
+    @property
     def threads(self) -> int:
         # Not a cached_property: on Python 3.11 a forked child can inherit that one's lock, held.
         if self._threads is None or self._threads[0] is not self.n_jobs:

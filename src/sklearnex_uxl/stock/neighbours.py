@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import DistanceMetric
 from sklearn.metrics._pairwise_distances_reduction import ArgKmin
-from sklearn.neighbors import BallTree, KDTree
+from sklearn.neighbors import BallTree, KDTree, _partition_nodes
 from sklearn.neighbors._base import NeighborsBase
 from sklearn.neighbors._kd_tree import NodeData, kernel_norm
 
@@ -110,6 +110,11 @@ def leaf_balls(tree: Any) -> tuple[Any, Any]:
     """The centres and radii of a ball tree's leaves."""
     _, _, nodes, bounds = tree.get_arrays()
     return bounds[0, len(nodes) // 2 :], nodes["radius"][len(nodes) // 2 :]
+
+
+def node_partition() -> Any:
+    """A capsule of the C function that splits a tree's node of float64 rows, by its library's nth_element."""
+    return _partition_nodes.__pyx_capi__.get("__pyx_fuse_1partition_node_indices")
 
 
 def tree_levels(rows: int, leaf_size: int) -> int:

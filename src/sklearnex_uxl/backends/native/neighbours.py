@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from sklearnex_uxl.backends import shifting
 from sklearnex_uxl.backends.native.library import kernels, packed
 from sklearnex_uxl.backends.native.pairwise import pair_matrix
 from sklearnex_uxl.operations import cosine
-from sklearnex_uxl.operations.contract import Array, Declined, Kernel, NotFinite, thread_budget
+from sklearnex_uxl.operations.contract import CURRENT_CALL, Array, Declined, Kernel, NotFinite, thread_budget
 from sklearnex_uxl.operations.neighbours import ListSort, Metric, Nearest, Neighbourhoods, Tree
 from sklearnex_uxl.operations.pairwise import Measure
 
@@ -117,11 +119,25 @@ def rows_within(
     return [Neighbourhoods(*piece) for piece in pieces]
 
 
-def build_tree(X: Array, levels: int) -> Tree:
-    require_finite(X)
+def _kd_tree(X: Array, levels: int, threads: int, *partition: Any) -> Tree:
     tree = Tree(np.empty(len(X), np.int64), np.empty((2, 2**levels - 1, X.shape[1])))
-    kernels().kd_tree(packed(X), tree.order, tree.bounds, thread_budget())
+    kernels().kd_tree(X, tree.order, tree.bounds, threads, *partition)
     return tree
+
+
+@functools.cache
+def _orders_as_ours(partition: Any) -> bool:
+    """It does if it was compiled with our C++ library. Each library orders a node's rows in its own way."""
+    X = np.sin(np.arange(2_000.0) ** 2).reshape(-1, 2)
+    return np.array_equal(_kd_tree(X, 9, 1).order, _kd_tree(X, 9, 1, partition).order)
+
+
+def build_tree(X: Array, levels: int) -> Tree:
+    """The order of a leaf's rows settles ties, so it is stock's. Our own selection is faster."""
+    require_finite(X)
+    partition = getattr(CURRENT_CALL.get(), "node_partition", None)
+    borrowed = () if partition is None or _orders_as_ours(partition) else (partition,)
+    return _kd_tree(packed(X), levels, thread_budget(), *borrowed)
 
 
 def unsorted_in_tree(X: Array, tree: Tree, queries: Array, k: int, p: float) -> tuple[Nearest, Array]:
