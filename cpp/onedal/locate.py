@@ -34,7 +34,7 @@ def folders_with(member: str, folders: Iterable[Path]) -> list[Path]:
 
 def release(include: list[Path]) -> tuple[int, ...]:
     member = "services/library_version_info.h"
-    text = "".join((folder / member).read_text() for folder in folders_with(member, include)[:1])
+    text = "".join((folder / member).read_text("utf-8") for folder in folders_with(member, include)[:1])
     return tuple(map(int, re.findall(r"#define\s+__INTEL_DAAL(?:_MINOR)?__\s+(\d+)", text)))
 
 

@@ -10,6 +10,7 @@ import operator
 import os
 import platform
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -21,15 +22,18 @@ if TYPE_CHECKING:
 
 _EXTENSION = "onedal_bindings._host"
 _AT_HWCAP, _HWCAP_SVE = 16, 1 << 22  # of Linux on aarch64
-# In load order. The other two share symbols with oneDAL's SYCL libraries, and must stay local.
+# In load order, with whether it is global. TBB's share symbols with oneDAL's SYCL libraries, so stay local.
 _LIBRARIES = [
-    ("tbb", "libtbb", os.RTLD_LOCAL),
-    ("tbb", "libtbbmalloc", os.RTLD_LOCAL),
-    ("daal", "libonedal_thread", os.RTLD_GLOBAL),
-    ("daal", "libonedal_core", os.RTLD_GLOBAL),
+    ("tbb", "libtbb", False),
+    ("tbb", "libtbbmalloc", False),
+    ("daal", "libonedal_thread", True),
+    ("daal", "libonedal_core", True),
 ]
-
-
+# The bindings are built only for Linux, and what follows `_failure` may rely on that.
+_OTHER_SYSTEMS = {
+    "win32": "oneDAL for Windows has Microsoft's C++ ABI, and this package is compiled with MinGW's",
+    "darwin": "oneDAL has no release for macOS",
+}
 _PRECISION = "ONEDAL_FLOAT32_MATMUL_PRECISION"
 _precision_at_load: list[str] = []
 
@@ -41,7 +45,7 @@ def _preload(module: str) -> None:
 
     libc = ctypes.CDLL(None)
     libc.dlopen.restype, libc.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
-    for distribution, library, scope in _LIBRARIES:
+    for distribution, library, is_global in _LIBRARIES:
         if not (installed := list(metadata.distributions(name=distribution))):
             raise ImportError(f"the {distribution} package is not installed")
         files = [file for each in installed for file in each.files or ()]
@@ -51,6 +55,7 @@ def _preload(module: str) -> None:
                 f"the {distribution} package has lost {library}, as happens with pip install --target. "
                 "Install daal without --target too"
             )
+        scope = os.RTLD_GLOBAL if is_global else os.RTLD_LOCAL
         # ctypes itself would bind every symbol at once, and these libraries need each other's.
         if not libc.dlopen(os.fsencode(str(paths[0])), os.RTLD_LAZY | scope):
             raise ImportError(os.fsdecode(libc.dlerror()))
@@ -87,6 +92,8 @@ def _load(module: str) -> None:
 
 @functools.cache
 def _failure() -> str | None:
+    if sys.platform in _OTHER_SYSTEMS:
+        return _OTHER_SYSTEMS[sys.platform]
     if (spec := importlib.util.find_spec(_EXTENSION)) is None:
         if platform.machine() != "x86_64":
             return (
@@ -105,10 +112,11 @@ def _failure() -> str | None:
 
 def target(threads: int | None) -> _host.Target:
     """Where a call computes. ``None`` means every CPU that this process may use."""
+    module = extension()
     count = len(os.sched_getaffinity(0)) if threads is None else operator.index(threads)
     if count < 1:
         raise ValueError(f"threads must be at least 1, not {count}")
-    return extension().Target(min(count, 4096))
+    return module.Target(min(count, 4096))
 
 
 def extension() -> Any:

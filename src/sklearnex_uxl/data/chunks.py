@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from sklearnex_uxl.operations.contract import DECLARATIONS, Array
 from sklearnex_uxl.operations.stand_in import NeedsHost, StandIn
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # By a chunk's number: the arguments that are its own.
 Each: TypeAlias = Mapping[int, tuple[Any, ...]]
@@ -20,7 +20,7 @@ Each: TypeAlias = Mapping[int, tuple[Any, ...]]
 _COLLECTIONS = (("dask.array", "Array"), ("dask.dataframe", "DataFrame"), ("dask.dataframe", "Series"))
 MOST_FETCHED_VALUES = 2**24
 # True inside a meta-estimator that needs its members' predictions in memory.
-COMPUTES_PREDICTIONS = ContextVar("sklearnex_uxl_computes_predictions", default=False)
+COMPUTES_PREDICTIONS = ThreadVariable(False)
 
 
 def is_collection(value: object) -> bool:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from sklearnex_uxl import system
 
 # Modules that load later take these from here. By then a program's own logging.py may hide the real one.
 logger, INFO = logging.getLogger("sklearnex_uxl"), logging.INFO
 
 _lock = threading.RLock()
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+system.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 _warned = False
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from sklearnex_uxl import system
 from sklearnex_uxl.dispatch.registry import STOCK
 
 # These two bound a report's memory, at a few megabytes.
@@ -17,7 +17,7 @@ MOST_ROWS = 1_000
 OTHERS = "(others)"
 
 LOCK = threading.RLock()
-os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+system.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 @dataclass(frozen=True, slots=True)

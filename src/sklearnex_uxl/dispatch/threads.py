@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from sklearnex_uxl import system
 from sklearnex_uxl.dispatch import loading
 from sklearnex_uxl.stock.threads import thread_limit
 
@@ -32,7 +33,7 @@ def budget(n_jobs: object = None, *, spreads_jobs: bool = False) -> int:
     Where stock `spreads_jobs` over joblib's workers, no OpenMP limit holds it back, and none holds us.
     """
     # scikit-learn reads the affinity only once, and lets OMP_NUM_THREADS exceed it.
-    cpus = len(os.sched_getaffinity(0))
+    cpus = system.usable_cpus()
     limit = min(thread_limit(), cpus, _local.ceiling)
     if spreads_jobs and limit < (cpus := min(cpus, _cpu_count())):
         jobs = joblib.parallel.get_active_backend()[1] if n_jobs is None else n_jobs

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from sklearnex_uxl import system
 from sklearnex_uxl.backends import timings
 from sklearnex_uxl.backends.timings import Timings
 from sklearnex_uxl.dispatch import loading, registry
@@ -19,16 +20,8 @@ BUILT_IN = Path(timings.__file__).with_suffix(".json")
 _VERSIONED = ("sklearnex-uxl", "scikit-learn", "numpy", "scipy", "daal")
 
 
-def cpu_model() -> str:
-    """On Arm, the number of the part stands for a name."""
-    listing = Path("/proc/cpuinfo")
-    lines = listing.read_text().splitlines() if listing.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith(("model name", "CPU part")))
-    return next(names, "unknown model")
-
-
 def hardware() -> str:
-    return f"{cpu_model()} ({platform.machine()}), {os.cpu_count()} CPUs"
+    return f"{system.cpu_model()} ({platform.machine()}), {os.cpu_count()} CPUs"
 
 
 def key() -> dict[str, Any]:
@@ -41,7 +34,7 @@ def key() -> dict[str, Any]:
 def folder() -> Path:
     import platformdirs
 
-    return platformdirs.user_config_path("sklearnex-uxl")
+    return platformdirs.user_config_path("sklearnex-uxl", appauthor=False)
 
 
 def path() -> Path:

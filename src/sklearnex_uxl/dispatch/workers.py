@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from sklearnex_uxl.dispatch import registry, settings
 from sklearnex_uxl.operations.contract import CURRENT_CALL
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # True while scikit-learn's own code runs that calls a function which we accelerate.
-CALLED_BY_STOCK = ContextVar("sklearnex_uxl_called_by_stock", default=False)
+CALLED_BY_STOCK = ThreadVariable(False)
 
 # It can be pickled, and makes a worker's patch its caller's for a block.
 Patch = Callable[[], AbstractContextManager[None]]

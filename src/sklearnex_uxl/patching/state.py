@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import os
 import sys
 import threading
 from collections import Counter
@@ -13,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sklearnex_uxl import system
 from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
 from sklearnex_uxl.dispatch import spans
 from sklearnex_uxl.patching import catalogue, families, first_calls, hooks, intelex, originals
@@ -47,7 +47,7 @@ def _in_forked_child() -> None:
 
 
 # A fork waits, so that its child does not inherit half a patch.
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_in_forked_child)
+system.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_in_forked_child)
 
 
 def patched() -> frozenset[str]:

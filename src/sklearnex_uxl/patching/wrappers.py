@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-from contextvars import ContextVar
 from typing import Any
 
 from numpy import ndarray
@@ -17,9 +16,10 @@ from sklearnex_uxl.operations.contract import CURRENT_CALL
 from sklearnex_uxl.patching.hooks import Function
 from sklearnex_uxl.stock.decorators import find, layers, origin, stock_function
 from sklearnex_uxl.stock.frames import uncounted
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # Our own wrapper of a function, while it runs.
-CALLED_DROP_IN: ContextVar[Any] = ContextVar("sklearnex_uxl_called_drop_in", default=None)
+CALLED_DROP_IN: ThreadVariable[Any] = ThreadVariable(None)
 
 
 def place_of(part: Override | Seam) -> tuple[Any, str]:

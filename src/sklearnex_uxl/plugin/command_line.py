@@ -67,7 +67,7 @@ def _output(name: str | None) -> Path | None:
     """A bad name fails before the program runs, and the program may change its working folder."""
     if name is None:
         return None
-    (path := Path(name).absolute()).open("a").close()
+    (path := Path(name).absolute()).open("ab").close()
     return path
 
 
@@ -87,7 +87,7 @@ def _profile_until_exit(options: argparse.Namespace, program: list[str]) -> None
         if options.profile:
             print(report, file=sys.__stderr__)
         if json_path:
-            json_path.write_text(report.to_json() + "\n")
+            json_path.write_text(report.to_json() + "\n", "utf-8")
         if html_path:
             title = " ".join(program[:2]) if program[0] == "-m" else program[0][:100]
             html_path.write_text(report.to_html(f"Profile of {title}"), "utf-8", "xmlcharrefreplace")

@@ -7,7 +7,9 @@ import textwrap
 from importlib import metadata
 
 import sklearnex_uxl
-from sklearnex_uxl.dispatch import registry, threads, tuned
+from sklearnex_uxl import system
+from sklearnex_uxl.backends import installation
+from sklearnex_uxl.dispatch import registry, threads
 from sklearnex_uxl.operations.contract import Backend
 from sklearnex_uxl.patching import catalogue, families
 from sklearnex_uxl.plugin import switch
@@ -51,7 +53,8 @@ def describe_installation() -> str:
     lines = [
         f"sklearnex-uxl {sklearnex_uxl.__version__}",
         f"Python {platform.python_version()}, {versions}",
-        f"CPU: {tuned.cpu_model()} ({platform.machine()}), {threads.budget()} threads",
+        f"CPU: {system.cpu_model()} ({platform.machine()}), {threads.budget()} threads",
+        *installation.notice(),
         "Backends:",
         *(f"  {_describe_backend(name, usable[name])}" for name in order),
         "Devices:",

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sklearnex_uxl import _autoload as autoload
+from sklearnex_uxl.backends import installation
 from sklearnex_uxl.dispatch import settings
 from sklearnex_uxl.patching import catalogue, intelex, state
 from sklearnex_uxl.plugin import inheritance, logs
@@ -30,7 +31,7 @@ def patch_sklearn(
     name : str or list of str, optional
         Names from :func:`get_patch_names`, in any case. By default, all of them.
     verbose : bool, default=True
-        Say so on standard error, unless nothing changed.
+        Say so on standard error, unless nothing changed, and say what a pure-Python install lacks.
     global_patch : bool, default=False
         Turn auto-loading on for this environment too. Raises ``OSError`` if that is read-only.
     preview : bool, default=False
@@ -57,6 +58,8 @@ def patch_sklearn(
     if verbose and changes and sys.stderr is not None:
         print(
             f"sklearnex-uxl is accelerating {'scikit-learn' if name is None else ', '.join(names)}",
+            *installation.notice(),
+            sep="\n",
             file=sys.stderr,
         )
 

@@ -9,6 +9,7 @@ import os
 import pkgutil
 import runpy
 import sys
+import textwrap
 from importlib import machinery
 from types import ModuleType, TracebackType
 from typing import Any
@@ -76,7 +77,9 @@ def _run_path(name: str, namespace: dict[str, Any]) -> None:
 def _start(words: list[str]) -> None:
     main = ModuleType("__main__")
     namespace = vars(main)
-    namespace.update(__builtins__=builtins, __annotations__={}, __loader__=machinery.BuiltinImporter)
+    namespace.update(__builtins__=builtins, __loader__=machinery.BuiltinImporter)
+    if sys.version_info < (3, 14):  # since then a module's annotations are evaluated when they are first read
+        namespace["__annotations__"] = {}
     sys.modules["__main__"] = main
     first, *rest = words
     if first[:2] in ("-m", "-c"):
@@ -87,6 +90,8 @@ def _start(words: list[str]) -> None:
             _run_as_main(value)
         else:
             _set_first_path("")
+            if sys.version_info >= (3, 14):
+                value = textwrap.dedent(value)
             if sys.version_info >= (3, 13):  # tracebacks show the command's lines
                 linecache.cache["<string>"] = len(value), None, f"{value}\n".splitlines(True), "<string>"
             _execute(value, "<string>", namespace)

@@ -10,7 +10,6 @@ import os
 import re
 import shutil
 import site
-import tempfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -31,7 +30,7 @@ def _read() -> tuple[Path, str, set[str]]:
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     if path.parent.resolve() not in [Path(folder).resolve() for folder in folders]:
         raise FileNotFoundError(f"Python does not read {path.parent} as it starts. Install to site-packages")
-    text = path.read_text() if path.exists() else ""
+    text = path.read_text("utf-8") if path.exists() else ""
     if not (found := _SAVED.search(text)):
         raise FileNotFoundError(f"{path} is missing or damaged. Reinstall {DISTRIBUTION}")
     return path, text, {name for name in catalogue.NAMES if {"1", name} & set(found[0].split(","))}
@@ -39,11 +38,14 @@ def _read() -> tuple[Path, str, set[str]]:
 
 def _write(path: Path, text: str) -> None:
     # A new file: no starting Python sees half of it, and an installer's cache may share the old one.
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_text(text)
+    # It is not made in a temporary folder, from which Windows would give it rights for its owner alone.
+    draft = path.with_suffix(f".{os.urandom(8).hex()}")
+    try:
+        draft.write_text(text, "utf-8", newline="")
         shutil.copymode(path, draft)
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def turn(names: Iterable[str], on: bool) -> None:

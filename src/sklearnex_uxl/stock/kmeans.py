@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from sklearn.cluster._k_means_common import _is_same_clustering as is_same_clust
 from sklearn.metrics.pairwise import _euclidean_distances
 from sklearn.utils.extmath import row_norms
 
+from sklearnex_uxl import system
 from sklearnex_uxl.stock.threads import thread_limit
 from sklearnex_uxl.stock.version import RELEASE
 
@@ -39,7 +39,7 @@ def _unlock_in_child() -> None:
     _blas_limit_lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_unlock_in_child)
+system.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def settle_parameters(model: Any, X: Any, mean_variance: Any) -> tuple[int, float]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ import sklearn
 from sklearn.utils import get_tags
 
 from sklearnex_uxl.stock.version import RELEASE
+from sklearnex_uxl.thread_variable import ThreadVariable
 
-_SUSPENDED = ContextVar("sklearnex_uxl_dispatch_suspended", default=False)
+_SUSPENDED = ThreadVariable(False)
 
 
 @contextmanager

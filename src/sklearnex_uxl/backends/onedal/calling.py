@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import numpy as np
 
 from onedal_bindings import OneDALError, series
 from sklearnex_uxl.backends.shifting import lost_digits, sample_rows
-from sklearnex_uxl.operations.contract import Array, Declined, NotFinite, current_router
+from sklearnex_uxl.operations.contract import CURRENT_CALL, Array, Declined, NotFinite, current_router
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 R = TypeVar("R")
 
-_IS_ONE_OF_MANY = ContextVar("sklearnex_uxl_is_one_of_many", default=False)
+_IS_ONE_OF_MANY = ThreadVariable(False)
 
 
 def call(function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
@@ -32,15 +32,20 @@ def call(function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
 
 def for_each(function: Callable[[Any], object], items: Sequence[Any], *, at_once: bool) -> None:
     """`at_once`, and with items enough, each thread takes whole ones: oneDAL spreads a small one badly."""
-    threads, context = current_router().threads, copy_context()
-    context.run(_IS_ONE_OF_MANY.set, True)
+    router = current_router()
+    threads = router.threads
     if not at_once or threads == 1 or len(items) < 2 * threads:
         for item in items:
             function(item)
         return
-    pool = ThreadPoolExecutor(threads)
+
+    def join_the_call() -> None:
+        CURRENT_CALL.set(router)
+        _IS_ONE_OF_MANY.set(True)
+
+    pool = ThreadPoolExecutor(threads, initializer=join_the_call)
     try:
-        list(pool.map(lambda item: context.copy().run(function, item), items))
+        list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
 

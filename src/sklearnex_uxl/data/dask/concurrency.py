@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+from sklearnex_uxl import system
 
 
 def _worker() -> Any:
@@ -51,4 +52,4 @@ class WorkerConcurrency(NamedTuple):
         if (worker := _worker()) is None:
             return max(1, callers_budget // self.local)
         neighbours = self.by_host.get(_host(worker.address), 1)
-        return max(1, min(own_budget // worker.state.nthreads, len(os.sched_getaffinity(0)) // neighbours))
+        return max(1, min(own_budget // worker.state.nthreads, system.usable_cpus() // neighbours))

@@ -103,7 +103,7 @@ def _show(process: int, spool: Path) -> None:
     if os.getpid() != process:
         return
     with suppress(FileNotFoundError):
-        for line in spool.read_text().splitlines():
+        for line in spool.read_text("utf-8").splitlines():
             _add(Check(*json.loads(line)))
         spool.unlink()
     print(as_text(), file=sys.__stderr__)
@@ -130,7 +130,7 @@ def enter(check: Check, reports: Sequence[profile.Recording]) -> None:
         if not all(profile.OPEN.get(report, True) for report in reports):
             return
         if os.getpid() not in _owners and os.path.exists(spool := os.environ.get(_SPOOL, "")):
-            with open(spool, "a") as file:
+            with open(spool, "a", encoding="utf-8") as file:
                 file.write(json.dumps(astuple(check)) + "\n")
         else:
             show_at_exit()

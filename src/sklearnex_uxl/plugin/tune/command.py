@@ -42,7 +42,7 @@ def run() -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         table, draft = measure(), Path(folder, file.name)
-        draft.write_text(table.text())
+        draft.write_text(table.text(), "utf-8")
         draft.replace(file)
     lines = list(changes(before if isinstance(before, Timings) else tuned.built_in(), table))
     print(*lines, f"{len(lines) or 'None'} of {len(table.cells)} choices changed. Saved {file}", sep="\n")

@@ -25,9 +25,9 @@ def digest(data: bytes) -> str:
 
 @functools.cache
 def file_digest(file: str) -> str | None:
-    """Of the bytes as they are, or ``None`` if the installation lacks the file."""
+    """Of the bytes, or ``None`` if the installation lacks the file. Wheels for Windows have its line ends."""
     try:
-        return digest((ROOT / file).read_bytes())
+        return digest((ROOT / file).read_bytes().replace(b"\r\n", b"\n"))
     except OSError:
         return None
 
