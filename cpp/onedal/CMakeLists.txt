@@ -11,7 +11,7 @@ endif()
 message(STATUS "oneDAL: ${ONEDAL_LIBRARIES}")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_host STABLE_ABI NB_STATIC NB_DOMAIN onedal_host ${sources})
+nanobind_add_module(_host STABLE_ABI FREE_THREADED NB_STATIC NB_DOMAIN onedal_host ${sources})
 target_include_directories(_host SYSTEM PRIVATE ${ONEDAL_INCLUDE})
 target_compile_definitions(_host PRIVATE BINDINGS_MODULE=_host)
 target_compile_options(_host PRIVATE -Wall -Wextra)

@@ -24,7 +24,7 @@ function(add_device_module)
   if(suffix MATCHES "abi3")
     set(abi STABLE_ABI)
   endif()
-  nanobind_add_module(_device NB_STATIC ${abi} NB_DOMAIN onedal_device
+  nanobind_add_module(_device NB_STATIC FREE_THREADED ${abi} NB_DOMAIN onedal_device
     module.cpp kernel_matrix.cpp kmeans.cpp neighbours.cpp statistics.cpp
     device/dbscan.cpp device/finiteness.cpp device/logistic.cpp device/memory.cpp device/svm.cpp)
   foreach(property LINK_OPTIONS INSTALL_RPATH BUILD_WITH_INSTALL_RPATH)
