@@ -8,8 +8,16 @@ BUILD = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pip install -q --no-buil
 	-Cbuild-dir=build/$(notdir $(PYTHON)) -Ccmake.define.SKLEARNEX_UXL_WIDTHS="$(WIDTHS)"
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 CPP := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
+MACHINE := $(shell uname -m)
+SKLEARN_RELEASE = $$($(BIN)/python -c 'import sklearn; print(sklearn.__version__)')
+# What each other system, compiler and Python must pass: the kernels, what all estimators share, and the ways in.
+TESTS ?= tests/kernels tests/backends tests/estimators/test_every_estimator.py tests/process tests/platforms \
+	tests/plugin --ignore tests/plugin/test_intelex.py
+UV_INSTALL := $(BIN)/uv pip install -q --system-certs
+# Here a missing compiler is an error.
+export SKLEARNEX_UXL_PURE_PYTHON ?= 0
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
-PEER := $(if $(filter x86_64,$(shell uname -m)),.peer/ready)
+PEER := $(if $(filter x86_64,$(MACHINE)),.peer/ready)
 
 .PHONY: demo test lint format install develop test-widths test-devices test-install
 
@@ -34,6 +42,7 @@ test-widths: install
 
 lint: .venv/ready
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --preview --select unspecified-encoding src cpp examples
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m tests.lint_constants src benchmarks examples
 	$(BIN)/mypy

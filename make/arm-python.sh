@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Make FOLDER/venv an aarch64 environment that runs under qemu-user, with Debian's arm64 Python unpacked in
-# FOLDER/root. The machine's own apt state is left alone.
+# FOLDER/root, and any other packages that are named after it. The machine's own apt state is left alone.
 set -euo pipefail
 mkdir -p "$1" && cd "$1"
 folder=$PWD
@@ -11,7 +11,7 @@ touch apt/status
 arm_apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
   -o Dir::State="$folder/apt" -o Dir::State::status="$folder/apt/status" -o Dir::Cache="$folder/apt")
 "${arm_apt[@]}" update
-"${arm_apt[@]}" install -y --download-only --no-install-recommends python3 libpython3-dev libstdc++6
+"${arm_apt[@]}" install -y --download-only --no-install-recommends python3 libpython3-dev libstdc++6 "${@:2}"
 for package in apt/archives/*.deb; do dpkg-deb -x "$package" root; done
 [ -e root/lib ] || ln -s usr/lib root/lib
 rm -rf apt

@@ -1,8 +1,8 @@
 # CPUs that this machine lacks, under qemu-user. See docs/platforms.md.
 .PHONY: test-arm test-old-x86 test-stable-abi emulator arm-install
 
-MACHINE := $(shell uname -m)
 ARM := build/arm
+ARM_CXX := aarch64-linux-gnu-g++
 ARM_PYTHON := $(CURDIR)/$(ARM)/venv/bin/python
 # Emulated arithmetic is tens of times slower. So these are the kernels' own tests, a fit of every estimator,
 # and the tests that demand stock's very bits.
@@ -13,8 +13,8 @@ ARM_TESTS ?= tests/platforms/test_arm.py tests/backends --ignore tests/backends/
 
 # $(call debian,PROGRAM,PACKAGE) installs the package unless the program is there.
 as_root := $(if $(filter 0,$(shell id -u)),,sudo)
-debian = command -v $(1) >/dev/null || \
-	{ $(as_root) apt-get update -qq && $(as_root) apt-get install -y -qq --no-install-recommends $(2); }
+apt_install = { $(as_root) apt-get update -qq && $(as_root) apt-get install -y -qq --no-install-recommends $(1); }
+debian = command -v $(1) >/dev/null || $(call apt_install,$(2))
 
 emulator:
 	$(call debian,qemu-aarch64,qemu-user)
@@ -30,18 +30,18 @@ endif
 
 # The host's pip fetches the libraries, since an emulated one would take minutes.
 $(ARM)/ready: make/arm-python.sh pyproject.toml | .venv/ready emulator
-	make/arm-python.sh $(ARM)
+	make/arm-python.sh $(ARM) $(ARM_PACKAGES)
 	release=$$(basename $(ARM)/venv/lib/python3.*) && \
 	$(BIN)/python -m pip install -q --only-binary :all: --python-version $${release#python} \
 		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
 		--target $(ARM)/venv/lib/$$release/site-packages --group emulated \
-		scikit-learn==$$($(BIN)/python -c 'import sklearn; print(sklearn.__version__)')
+		scikit-learn==$(SKLEARN_RELEASE)
 	touch $@
 
 # A real `pip install .` by the aarch64 Python. Only CMake and the compiler are the host's.
 arm-install: $(ARM)/ready
 	$(call debian,aarch64-linux-gnu-g++,g++-aarch64-linux-gnu)
-	PATH="$(CURDIR)/$(BIN):$$PATH" CXX=aarch64-linux-gnu-g++ CXXFLAGS="-idirafter $(CURDIR)/$(ARM)/root/usr/include" \
+	PATH="$(CURDIR)/$(BIN):$$PATH" CXX=$(ARM_CXX) CXXFLAGS="$(ARM_CXXFLAGS) -idirafter $(CURDIR)/$(ARM)/root/usr/include" \
 		$(ARM_PYTHON) -m pip install -q --no-build-isolation --no-index --no-compile -Cbuild-dir=$(ARM)/cmake \
 		-Ccmake.define.CMAKE_SYSTEM_NAME=Linux -Ccmake.define.CMAKE_SYSTEM_PROCESSOR=aarch64 .
 

@@ -1,5 +1,4 @@
 import os
-import platform
 import signal
 
 # SciPy reads this when it is imported, and array_api_dispatch demands it.
@@ -7,6 +6,8 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.system import CONFIG_VARIABLE, IS_LINUX, IS_X86
 
 pytest.register_assert_rewrite("tests.awkward", "tests.comparison", "tests.tables")
 
@@ -31,7 +32,7 @@ os.environ.pop("SKLEARNEX_VERBOSE", None)
 # The workers share the cores, so an idle thread of OpenMP's or OpenBLAS's must not spin.
 os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
 # A table that --tune has saved for this machine would change which backend takes a call.
-os.environ["XDG_CONFIG_HOME"] = os.path.join(os.path.dirname(__file__), "no-configuration")
+os.environ[CONFIG_VARIABLE] = os.path.join(os.path.dirname(__file__), "no-configuration")
 
 
 def _why_no_onedal():
@@ -44,13 +45,13 @@ def _why_no_onedal():
 
 
 def pytest_collection_modifyitems(items):
-    """Only the architecture excuses oneDAL: on x86-64 its tests run, and fail if it is missing."""
-    if platform.machine() == "x86_64":
+    """Only the platform excuses oneDAL: on Linux for x86-64 its tests run, and fail if it is missing."""
+    if IS_LINUX and IS_X86:
         return
     no_onedal = _why_no_onedal()
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if marker := item.get_closest_marker("x86_64"):
-            item.add_marker(pytest.mark.skip(f"{marker.args[0]} exists only for x86-64"))
+            item.add_marker(pytest.mark.skip(f"{marker.args[0]} is set up only on Linux for x86-64"))
         elif no_onedal and (item.get_closest_marker("onedal") or parameters.get("backend") == "onedal"):
             item.add_marker(pytest.mark.skip(no_onedal))

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.awkward import changed
-from tests.process.test_stress import memory_cap
 from tests.spoiling import fenced, spoilers
 from tests.subprocesses import PATIENCE
+from tests.system import memory_cap
 
 # References are computed in this, where no product of two doubles overflows.
 WIDE = np.longdouble

@@ -1,12 +1,12 @@
 """Every way in which one argument of a kernel can be bad or awkward."""
 
-import ctypes
 import functools
 import mmap
 
 import numpy as np
 
 from tests import samples
+from tests.system import forbid_page
 
 _FLOATS = (np.nan, np.inf, -np.inf, 1e300, 5e-324, 0.0, -1.0)
 
@@ -15,7 +15,7 @@ def fenced(array):
     """A copy that ends where the process may not read, so that an overrun crashes even inside oneDAL."""
     room = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, room + mmap.PAGESIZE), np.uint8)
-    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + room), mmap.PAGESIZE, 0) == 0
+    forbid_page(pages.ctypes.data + room)
     copy = pages[room - array.nbytes : room].view(array.dtype).reshape(array.shape)
     copy[...] = array
     return copy
@@ -61,7 +61,7 @@ def _bad_entries(values):
 
 def _of_array(array, values):
     yield from ((name, functools.partial(form, array)) for name, form in LAYOUTS.items())
-    for dtype in {"f": "fdiD", "i": "ilBd", "u": "Bl", "b": "B"}.get(array.dtype.kind, ""):
+    for dtype in {"f": "fdiD", "i": "iqBd", "u": "Bq", "b": "B"}.get(array.dtype.kind, ""):
         yield f"as {np.dtype(dtype)}", functools.partial(array.astype, dtype)
     yield "with another axis", lambda: array[None]
     yield "flat", array.ravel

@@ -2,10 +2,11 @@
 
 import functools
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.system import end_with_children
 
 ROOT = Path(__file__).parent.parent
 # Only a hang takes this long.
@@ -17,7 +18,7 @@ def run(*words, cwd=ROOT, stdin="", status=0, **variables):
     with subprocess.Popen(
         [str(word) for word in words],
         cwd=cwd,
-        env={**os.environ, **variables},
+        env={**os.environ, "PYTHONIOENCODING": "utf-8", **variables},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -28,7 +29,7 @@ def run(*words, cwd=ROOT, stdin="", status=0, **variables):
         try:
             out, errors = process.communicate(stdin, timeout=PATIENCE)
         except BaseException:
-            os.killpg(process.pid, signal.SIGKILL)
+            end_with_children(process)
             raise
     assert status in (None, process.returncode), f"exit status {process.returncode}\n{out}\n{errors}"
     return subprocess.CompletedProcess(words, process.returncode, out, errors)

@@ -32,6 +32,7 @@ from tests.comparison import assert_same, eagerly
 from tests.dispatch import loopback
 from tests.estimators.test_every_estimator import use
 from tests.subprocesses import python
+from tests.system import not_windows
 from tests.table import ENTRIES
 
 X, Y = samples.blobs(spread=1.0)
@@ -115,6 +116,7 @@ child.join()
 """
 
 
+@not_windows("fork")
 def test_a_difference_in_another_process_fails_the_program_too():
     assert "1 DIFFERENT" in python("-m", "sklearnex_uxl", "--verify", "-c", IN_A_POOL, status=120).stderr
 

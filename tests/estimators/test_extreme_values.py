@@ -10,8 +10,8 @@ from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.awkward import EXTREME, assert_as_stock
 from tests.comparison import on
-from tests.process.test_stress import memory_cap
 from tests.subprocesses import in_fresh_python
+from tests.system import memory_cap
 
 X = samples.blobs(60)[0]
 

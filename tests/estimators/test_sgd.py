@@ -1,5 +1,3 @@
-import platform
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,10 +9,11 @@ from threadpoolctl import threadpool_limits
 from tests import sparse
 from tests.comparison import assert_same, assert_same_model, eagerly, on, outcome
 from tests.estimators.test_liblinear import classes_of
+from tests.system import IS_X86
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 # On Arm, stock fuses its products and sums.
-EXACT = 0 if platform.machine() == "x86_64" else 1e-4
+EXACT = 0 if IS_X86 else 1e-4
 
 parameters = st.fixed_dictionaries(
     {

@@ -1,6 +1,5 @@
 """A verbose estimator is accelerated, and prints stock's lines."""
 
-import ctypes
 import re
 
 import numpy as np
@@ -15,6 +14,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSV
 from sklearnex_uxl.stock.version import RELEASE
 from tests import samples
 from tests.comparison import assert_same_model, on
+from tests.system import c_library
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
@@ -51,7 +51,7 @@ MODELS = [
 
 def printed(capfd):
     """The words and the numbers on both streams. libsvm's are in C's buffer."""
-    ctypes.CDLL(None).fflush(None)
+    c_library().fflush(None)
     text = TIME.sub("", "".join(capfd.readouterr()))
     # Our threads build trees in any order.
     text = "\n".join(sorted(text.splitlines())) if "uilding" in text else text

@@ -112,6 +112,14 @@ def test_pure_python_needs_no_compiler_cmake_or_onedal(workshop, new_environment
     assert environment.ours("--autoload", "on") == "Auto-loading is on.\n"
 
 
+def test_a_plain_install_with_no_program_on_the_path_is_pure_python(workshop, new_environment):
+    environment = new_environment()
+    environment.install("array-api-compat")
+    environment.install("--no-deps", "--no-cache-dir", workshop.sdist, PATH="", CXX="/nowhere")
+    environment.main_job(["blas", "array_api"])
+    assert "no C++ compiler was found" in environment.ours("--info")
+
+
 @pytest.mark.x86_64("a oneDAL to copy")
 def test_the_users_own_onedal(workshop, new_environment, tmp_path):
     """Laid out as a release of oneDAL is, with TBB in a folder of its own."""

@@ -36,6 +36,7 @@ def test_sve_is_detected(cpu, expected):
 
 
 def test_onedal_is_not_loaded_on_a_cpu_without_sve(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
     monkeypatch.setattr(_library, "_EXTENSION", "this")  # any module that exists, and was never imported
     monkeypatch.setattr(_library, "_has_sve", lambda: False)

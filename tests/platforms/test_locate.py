@@ -5,6 +5,9 @@ import re
 import pytest
 
 from tests.subprocesses import ROOT, python
+from tests.system import only_linux
+
+pytestmark = only_linux("a build with oneDAL")
 
 NAMES = ("onedal", "onedal_parameters", "onedal_core", "onedal_thread")
 

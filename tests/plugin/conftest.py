@@ -5,4 +5,4 @@ from tests.plugin.environment import Environment
 
 @pytest.fixture
 def environment(tmp_path):
-    return Environment(tmp_path / "environment")
+    return Environment(tmp_path / "un environnement à part")

@@ -7,6 +7,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 from tests.subprocesses import run
+from tests.system import IS_WINDOWS, link, python_in
 
 PACKAGES = ("sklearnex_uxl", "onedal_bindings")
 
@@ -34,7 +35,7 @@ class Environment:
 
     def __init__(self, folder):
         self.folder = folder
-        venv.create(folder, symlinks=True)
+        venv.create(folder, symlinks=not IS_WINDOWS)
         self.site = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
         self.pth = self.site / "sklearnex_uxl.pth"
         installed = metadata.distribution("sklearnex-uxl")
@@ -42,7 +43,7 @@ class Environment:
         self._copy_ours(installed)
         for entry in source.iterdir():
             if "sklearnex_uxl" not in entry.name and entry.name not in (*PACKAGES, "__pycache__"):
-                (self.site / entry.name).symlink_to(entry)
+                link(self.site / entry.name, entry)
         for library in source.parent.parent.glob("*.so*"):  # where oneDAL's wheels put theirs
             (self.site.parent.parent / library.name).symlink_to(library)
 
@@ -55,10 +56,10 @@ class Environment:
                 shutil.copy2(file.locate(), self.site / file)
         (self.info,) = self.site.glob("*.dist-info")
         files = [path.relative_to(self.site) for path in self.site.rglob("*") if path.is_file()]
-        (self.info / "RECORD").write_text("".join(f"{file},,\n" for file in files))
+        (self.info / "RECORD").write_text("".join(f"{file.as_posix()},,\n" for file in files), "utf-8")
 
     def python(self, *words, before=(), **options):
-        return run(*before, self.folder / "bin" / "python", *words, cwd=self.folder, **options)
+        return run(*before, python_in(self.folder), *words, cwd=self.folder, **options)
 
     def autoload(self, choice, **options):
         return self.python("-m", "sklearnex_uxl", "--autoload", choice, **options)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.plugin.environment import PACKAGES, PROGRAM
 from tests.subprocesses import python
+from tests.system import EXTENSION_SUFFIX, not_windows
 
 BOTH = ["Ridge", "PCA"]
 
@@ -81,6 +82,7 @@ assert os.environ["SKLEARNEX_UXL"] == "0"
     assert python("-c", prelude + PROGRAM, SKLEARNEX_UXL="1").stdout.split() == []
 
 
+@not_windows("mode bits on a folder")
 def test_a_read_only_environment_gets_a_clear_message(environment):
     # Without this capability, permissions bind root too.
     as_a_user = ("setpriv", "--bounding-set=-dac_override", "--inh-caps=-all") if os.geteuid() == 0 else ()
@@ -103,7 +105,7 @@ def test_the_switch_says_when_its_file_is_missing(environment):
 
 def _remove_kernels(environment):
     for package in PACKAGES:
-        for library in (environment.site / package).rglob("*.so"):
+        for library in (environment.site / package).rglob(f"*{EXTENSION_SUFFIX}"):
             library.unlink()
 
 

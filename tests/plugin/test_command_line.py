@@ -1,12 +1,14 @@
 """``python -m sklearnex_uxl``, compared with ``python`` itself."""
 
 import json
+import os
 import py_compile
 import zipapp
 
 import pytest
 
 from tests.subprocesses import python
+from tests.system import INTERRUPTED, link
 
 US = "-m", "sklearnex_uxl"
 
@@ -32,7 +34,7 @@ def programs(tmp_path):
     package.mkdir()
     for name in "script.py", "données 数据.py", "package/__main__.py", "package/module.py":
         (tmp_path / name).write_text(SELF_PORTRAIT)
-    (tmp_path / "link.py").symlink_to(package / "module.py")
+    link(tmp_path / "link.py", package / "module.py")
     py_compile.compile(tmp_path / "script.py", tmp_path / "compiled.pyc")
     zipapp.create_archive(package, tmp_path / "archive.pyz")
     return tmp_path
@@ -59,6 +61,19 @@ def programs(tmp_path):
 def test_the_program_sees_what_it_would_under_python(programs, start):
     arguments = "--profile", "-m", "two words", "", "--", "-h"
     assert assert_as_python(*start, *arguments, cwd=programs, stdin=SELF_PORTRAIT).returncode == 0
+
+
+@pytest.mark.parametrize("start", [["typed.py"], ["-m", "typed"], ["-c", "import typed"]], ids=str)
+def test_the_programs_annotations_are_its_own(tmp_path, start):
+    (tmp_path / "typed.py").write_text(
+        "import sys\nrows: int = 1\nprint(sys.modules[__name__].__annotations__)"
+    )
+    assert assert_as_python(*start, cwd=tmp_path).stdout == "{'rows': <class 'int'>}\n"
+
+
+def test_an_indented_command_runs_where_python_runs_it():
+    ours, plain = (python(*start, "-c", "\n  print(1)\n  print(2)\n", status=None) for start in (US, ()))
+    assert (ours.returncode, ours.stdout) == (plain.returncode, plain.stdout)
 
 
 @pytest.mark.parametrize("start", ["script.py", "package"])
@@ -126,7 +141,7 @@ ENDINGS = {
     "error": ("def f():\n    1 / 0\nf()", 1),
     "chain": ("try:\n    1 / 0\nexcept Exception as error:\n    raise ExceptionGroup('g', [error])", 1),
     "syntax": ("x = (", 1),
-    "interrupt": ("raise KeyboardInterrupt", -2),
+    "interrupt": ("raise KeyboardInterrupt", INTERRUPTED),
     "own hook": (
         "import sys, traceback\nsys.excepthook = lambda *error: print(traceback.extract_tb(error[2]))\n1 / 0",
         1,
@@ -183,5 +198,5 @@ model.predict(X[:, :3])
     assert (fit["method"], fit["reason"], predict["backend"]) == ("fit", None, "sklearn")
     assert f"sklearnex-uxl: Ridge.fit: {fit['backend']} (cpu)" in errors
     assert "ValueError: X has 3 features" in errors
-    assert "sklearnex_uxl/" not in errors and "runpy" not in errors
+    assert f"sklearnex_uxl{os.sep}" not in errors and "runpy" not in errors
     assert errors.endswith("Accelerated 1 of 2 intercepted calls.\n")

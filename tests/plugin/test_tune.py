@@ -2,8 +2,6 @@
 
 import json
 import logging
-import os
-import signal
 import subprocess
 import sys
 
@@ -18,6 +16,7 @@ from sklearnex_uxl.operations.contract import Task
 from sklearnex_uxl.plugin.tune import cases, command, measure
 from tests.comparison import assert_same_model
 from tests.subprocesses import in_fresh_python, python
+from tests.system import CONFIG_VARIABLE
 
 X = np.random.default_rng(0).poisson(2.0, (8192, 16)).astype(float)
 Y = X[:, 0] - X[:, 1]
@@ -25,7 +24,7 @@ Y = X[:, 0] - X[:, 1]
 
 @pytest.fixture(autouse=True)
 def own_folder(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "réglages here"))
+    monkeypatch.setenv(CONFIG_VARIABLE, str(tmp_path / "réglages here"))
     tuned.forget()
     yield
     tuned.forget()
@@ -156,13 +155,26 @@ def test_only_a_choice_that_differs_is_reported():
     ]
 
 
+# Windows cannot send Ctrl-C to one process alone, so this one raises it for itself once its input ends.
+TUNE_UNTIL_TOLD = """
+import os, runpy, signal, sys, threading
+def interrupt():
+    os.read(0, 1)
+    signal.raise_signal(signal.SIGINT)
+import sklearn.ensemble
+threading.Thread(target=interrupt, daemon=True).start()
+sys.argv[1:] = ["--tune"]
+runpy.run_module("sklearnex_uxl", run_name="__main__")
+"""
+
+
 def test_an_interrupted_run_leaves_the_old_table_and_reset_removes_it():
     save(text := table((8192, {"native": 1})).text())
     with subprocess.Popen(
-        [sys.executable, "-m", "sklearnex_uxl", "--tune"], stderr=subprocess.PIPE
+        [sys.executable, "-c", TUNE_UNTIL_TOLD], stdin=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         assert process.stderr.read(7).strip() == b"Timing"
-        process.send_signal(signal.SIGINT)
+        process.stdin.close()
         assert b"unchanged" in process.stderr.read()
     assert process.returncode == 130 and tuned.path().read_text() == text
     assert list(tuned.folder().iterdir()) == [tuned.path()]
@@ -172,7 +184,7 @@ def test_an_interrupted_run_leaves_the_old_table_and_reset_removes_it():
 
 
 def test_a_folder_that_cannot_be_written_fails_before_any_timing():
-    done = python("-m", "sklearnex_uxl", "--tune", status=1, XDG_CONFIG_HOME=os.devnull)
+    done = python("-m", "sklearnex_uxl", "--tune", status=1, **{CONFIG_VARIABLE: __file__})
     assert "unchanged" in done.stderr and "Timing" not in done.stderr
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.plugin.environment import Environment
 from tests.subprocesses import ROOT
+from tests.system import link
 
 BROKEN = """
 from sklearnex_uxl.backend import Backend
@@ -70,7 +71,7 @@ def with_vendors(tmp_path_factory):
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: broken\nVersion: 1\n")
     (info / "entry_points.txt").write_text(ENTRY_POINTS)
     (environment.site / "broken.py").write_text(BROKEN)
-    (folder / "environment" / "tests").symlink_to(ROOT / "tests")
+    link(folder / "environment" / "tests", ROOT / "tests")
     return environment
 
 

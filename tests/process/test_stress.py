@@ -4,7 +4,6 @@ import ctypes
 import gc
 import itertools
 import os
-import resource
 import signal
 import sys
 import threading
@@ -14,7 +13,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
+from importlib.util import find_spec
 
 import numpy as np
 from scipy import linalg
@@ -24,6 +23,7 @@ from sklearnex_uxl import config_context, patch_sklearn
 from tests.comparison import assert_same, both_backends, on
 from tests.process.cases import cases
 from tests.subprocesses import in_fresh_python
+from tests.system import memory_cap, not_windows, only_linux, status_bytes
 
 
 @contextmanager
@@ -104,7 +104,7 @@ def lateness_of_ctrl_c(action, after=0.1):
 
     def send():
         sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     timer, due = threading.Timer(after, send), time.monotonic() + after
     try:
@@ -166,6 +166,7 @@ def in_forked_child(action):
     assert (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) == 0, status
 
 
+@not_windows("fork")
 @both_backends
 @in_fresh_python(OPENBLAS_NUM_THREADS="1")  # OpenBLAS's own threads can hang a fork, with or without us
 def test_forking_after_and_during_use(backend):
@@ -200,22 +201,8 @@ def test_forking_after_and_during_use(backend):
     in_forked_child(lambda: [assert_repeats(c, checked_run(c, *c.data()), results) for c, results in before])
 
 
-def status_bytes(field):
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
-
-
-@contextmanager
-def memory_cap(room):
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (status_bytes("VmSize") + room, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
-
-
 # One arena that keeps no freed blocks, so that the cap bites at once. OpenBLAS exits if it cannot allocate.
+@only_linux("a cap on address space")
 @both_backends
 @in_fresh_python(MALLOC_ARENA_MAX="1", MALLOC_MMAP_THRESHOLD_="65536", OPENBLAS_NUM_THREADS="1")
 def test_a_memory_cap_gives_memory_error_and_the_process_lives(backend):
@@ -260,10 +247,11 @@ def holdings():
     }
 
 
+@only_linux("these counts of the heap, threads and files")
 @in_fresh_python()
 def test_5000_fits_and_predictions_leak_nothing():
     patch_sklearn()
-    every = cases("native", *(["onedal"] if os.uname().machine == "x86_64" else []))
+    every = cases("native", *(["onedal"] if find_spec("onedal_bindings._host") else []))
     data = [case.data() for case in every]
 
     def rounds_per_second(case, pair):

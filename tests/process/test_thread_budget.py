@@ -16,10 +16,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearnex_uxl import accelerated
+from sklearnex_uxl import accelerated, system
 from sklearnex_uxl.dispatch import threads
 from tests.comparison import both_backends, on
 from tests.subprocesses import in_fresh_python
+from tests.system import only_linux
 
 # Idle BLAS threads would spin, and count as work.
 QUIET = {"OPENBLAS_THREAD_TIMEOUT": "4", "OPENBLAS_NUM_THREADS": "2"}
@@ -62,8 +63,9 @@ def test_n_jobs_threadpoolctl_and_affinity_each_hold_kernels_and_blas(backend):
     with threadpool_limits(1):
         assert_one_thread(lambda: fit(backend))
         assert_one_thread(lambda: fit(backend, n_jobs=8))
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    assert_one_thread(lambda: fit(backend))
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        assert_one_thread(lambda: fit(backend))
 
 
 @in_fresh_python(OMP_NUM_THREADS="1", **QUIET)
@@ -126,7 +128,7 @@ def test_a_onedal_call_leaves_tbbs_limit_as_it_was():
 
 @in_fresh_python(OMP_NUM_THREADS="4000")
 def test_no_setting_exceeds_the_cpus():
-    assert threads.budget() == threads.budget(n_jobs=4000) == len(os.sched_getaffinity(0))
+    assert threads.budget() == threads.budget(n_jobs=4000) == system.usable_cpus()
 
 
 def budget_under_a_quota_of_one_cpu():
@@ -144,6 +146,7 @@ def budget_under_a_quota_of_one_cpu():
         return threads.budget()
 
 
+@only_linux("control groups")
 @in_fresh_python(OMP_NUM_THREADS="", **QUIET)
 def test_a_containers_quota_holds_kernels_and_blas():
     assert budget_under_a_quota_of_one_cpu() == 1

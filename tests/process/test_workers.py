@@ -23,8 +23,7 @@ from sklearnex_uxl import (
 )
 from sklearnex_uxl.dispatch import settings
 from tests.subprocesses import in_fresh_python
-
-START_METHODS = "fork", "spawn", "forkserver"
+from tests.system import START_METHODS
 
 
 def search():
@@ -61,7 +60,8 @@ def assert_search_is_accelerated():
 
 
 def search_on(backend):
-    multiprocessing.set_forkserver_preload(["sklearn.linear_model"])
+    if "forkserver" in START_METHODS:
+        multiprocessing.set_forkserver_preload(["sklearn.linear_model"])
     with parallel_config(backend):
         assert_search_is_accelerated()
 
@@ -119,7 +119,8 @@ def test_plain_multiprocessing_follows_even_from_an_older_fork_server():
                 found.add(pool.apply(state))
         return found
 
-    multiprocessing.forkserver.ensure_running()
+    if "forkserver" in START_METHODS:
+        multiprocessing.forkserver.ensure_running()
     patch_sklearn("Ridge")
     with settings.changed({"policy": "always"}):
         assert in_new_processes() == {(True, False, "always")}

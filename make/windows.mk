@@ -1,0 +1,33 @@
+# Windows's own Python and scikit-learn under Wine, with kernels that Clang cross-compiles. See docs/platforms.md.
+.PHONY: test-windows test-windows-briefly windows-install
+
+WINDOWS := $(CURDIR)/build/windows
+WINDOWS_RELEASE := 3.12
+FOR_WINDOWS := $(UV_INSTALL) --python $(WINDOWS)/builder --python-platform windows
+
+ifeq ($(MACHINE),x86_64)
+test-windows test-windows-briefly: windows-install
+	$(WINDOWS)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(TESTS)
+else
+test-windows test-windows-briefly:
+	@echo "$@ is skipped: Wine runs Windows's x86-64 programs only on x86-64, and this is $(MACHINE)"
+endif
+
+$(WINDOWS)/ready: make/windows-python.sh pyproject.toml | .venv/ready
+	$(call debian,wine,wine wine64)
+	make/windows-python.sh $(WINDOWS) $(WINDOWS_RELEASE)
+	$(WINDOWS)/builder/bin/python -m pip install -q --no-compile --group backend
+	$(FOR_WINDOWS) --target $(WINDOWS)/libraries -r pyproject.toml --group portable scikit-learn==$(SKLEARN_RELEASE)
+	touch $@
+
+# A real wheel, of the stable ABI.
+windows-install: $(WINDOWS)/ready clang
+	rm -rf $(WINDOWS)/dist
+	PATH="$(CURDIR)/$(BIN):$$PATH" MINGW=$(WINDOWS)/builder _PYTHON_HOST_PLATFORM=win-amd64 \
+		$(WINDOWS)/builder/bin/python -m pip wheel -q --no-build-isolation --no-deps -w $(WINDOWS)/dist \
+		-Cbuild-dir=$(WINDOWS)/cmake -Ccmake.toolchain-file=$(CURDIR)/make/windows.cmake \
+		-Ccmake.define.SKLEARNEX_UXL_WIDTHS="$(WIDTHS)" -Ccmake.define.SKBUILD_SOSABI= \
+		-Ccmake.define.Python_INCLUDE_DIR=$(WINDOWS)/windows/include \
+		-Ccmake.define.Python_LIBRARY=$(WINDOWS)/windows/libs/python$(subst .,,$(WINDOWS_RELEASE)).lib \
+		-Ccmake.define.Python_SABI_LIBRARY=$(WINDOWS)/windows/libs/python3.lib .
+	$(FOR_WINDOWS) --target $(WINDOWS)/windows/Lib/site-packages --no-deps --reinstall $(WINDOWS)/dist/*.whl
