@@ -5,19 +5,20 @@ AS_MACOS := PYTHONPATH="$(CURDIR)/tests/platforms/as_macos"
 # $(call install_in,FOLDER) and $(call test_in,FOLDER) use the environment FOLDER/venv.
 install_in = PATH="$(CURDIR)/$(BIN):$$PATH" $(1)/venv/bin/python -m pip install -q --no-build-isolation \
 	-Cbuild-dir=$(1)/cmake -Ccmake.define.SKLEARNEX_UXL_WIDTHS="$(WIDTHS)"
-test_in = $(1)/venv/bin/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+test_in = PYTHONDONTWRITEBYTECODE= $(1)/venv/bin/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 test-python3.14 test-python3.14t: test-%: build/%/ready
 	$(call install_in,build/$*) .
 	$(call test_in,build/$*) $(TESTS)
 
 build/python3.14/ready: INTERPRETER := python=3.14 python-gil
+build/python3.14/ready: FRAMES := polars
 build/python3.14t/ready: INTERPRETER := python-freethreading=3.14
 build/python3.14/ready build/python3.14t/ready: pyproject.toml | .venv/ready
 	rm -rf $(@D)
 	micromamba create -q -y -p $(CURDIR)/$(@D)/python -c conda-forge $(INTERPRETER)
 	$(@D)/python/bin/python -m venv $(@D)/venv
-	$(UV_INSTALL) --python $(@D)/venv -r pyproject.toml --group build --group portable
+	$(UV_INSTALL) --python $(@D)/venv -r pyproject.toml --group build --group portable $(FRAMES)
 	touch $@
 
 clang:
@@ -32,7 +33,7 @@ test-clang: build/clang/ready
 
 build/clang/ready: pyproject.toml | .venv/ready clang libc++
 	$(PYTHON) -m venv $(@D)/venv
-	$(UV_INSTALL) --python $(@D)/venv -r pyproject.toml --group backend --group portable
+	$(UV_INSTALL) --python $(@D)/venv -r pyproject.toml --group backend --group portable polars
 	touch $@
 
 libc++:

@@ -13,15 +13,15 @@ test-windows test-windows-briefly:
 	@echo "$@ is skipped: Wine runs Windows's x86-64 programs only on x86-64, and this is $(MACHINE)"
 endif
 
-$(WINDOWS)/ready: make/windows-python.sh pyproject.toml | .venv/ready
+$(WINDOWS)/ready: make/windows-python.sh pyproject.toml | .venv/ready clang
 	$(call debian,wine,wine wine64)
 	make/windows-python.sh $(WINDOWS) $(WINDOWS_RELEASE)
 	$(WINDOWS)/builder/bin/python -m pip install -q --no-compile --group backend
-	$(FOR_WINDOWS) --target $(WINDOWS)/libraries -r pyproject.toml --group portable scikit-learn==$(SKLEARN_RELEASE)
+	$(FOR_WINDOWS) --target $(WINDOWS)/libraries -r pyproject.toml --group portable polars scikit-learn==$(SKLEARN_RELEASE)
 	touch $@
 
 # A real wheel, of the stable ABI.
-windows-install: $(WINDOWS)/ready clang
+windows-install: $(WINDOWS)/ready
 	rm -rf $(WINDOWS)/dist
 	PATH="$(CURDIR)/$(BIN):$$PATH" MINGW=$(WINDOWS)/builder _PYTHON_HOST_PLATFORM=win-amd64 \
 		$(WINDOWS)/builder/bin/python -m pip wheel -q --no-build-isolation --no-deps -w $(WINDOWS)/dist \

@@ -100,6 +100,8 @@ def outcome(action):
     error = None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        # NumPy's word to scikit-learn's developers, about a line of its boosting that we do not run.
+        warnings.filterwarnings("ignore", "numpy.isfortran is deprecated", DeprecationWarning, "sklearn")
         try:
             action()
         except Exception as raised:

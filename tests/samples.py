@@ -5,6 +5,8 @@ import tempfile
 import numpy as np
 import pandas as pd
 
+from tests.system import polars
+
 
 def blobs(rows=300, columns=6, classes=3, seed=0, spread=3.0):
     """Overlapping classes, in columns of unequal scale."""
@@ -33,9 +35,10 @@ def _read_only(X):
 
 
 def _memory_mapped(X):
-    with tempfile.NamedTemporaryFile() as file:
-        X.tofile(file.name)
-        return np.memmap(file.name, X.dtype, "r", shape=X.shape)
+    with tempfile.TemporaryFile() as file:
+        file.write(X.tobytes())
+        file.flush()
+        return np.memmap(file, X.dtype, "r", shape=X.shape)
 
 
 def _unaligned(X):
@@ -49,9 +52,7 @@ def _names(X):
 
 
 def _polars(X):
-    import polars
-
-    return polars.DataFrame(X, schema=_names(X), orient="row")
+    return polars().DataFrame(X, schema=_names(X), orient="row")
 
 
 FORMS = {

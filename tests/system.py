@@ -1,6 +1,7 @@
 """What the tests ask of the operating system, and the marks of those that only some systems can run."""
 
 import ctypes
+import importlib
 import mmap
 import multiprocessing
 import os
@@ -16,6 +17,7 @@ import pytest
 
 IS_LINUX, IS_WINDOWS = sys.platform == "linux", sys.platform == "win32"
 IS_X86 = platform.machine() in ("x86_64", "AMD64")
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 START_METHODS = multiprocessing.get_all_start_methods()
 EXTENSION_SUFFIX = ".pyd" if IS_WINDOWS else ".so"
 # How Python ends after a KeyboardInterrupt: by the signal, or with STATUS_CONTROL_C_EXIT.
@@ -30,6 +32,11 @@ def only_linux(what):
 
 def not_windows(what):
     return pytest.mark.skipif(IS_WINDOWS, reason=f"Windows has no {what}")
+
+
+def polars():
+    """The module. Only a free-threaded Python, for which it has no wheel, may lack it."""
+    return pytest.importorskip("polars") if IS_FREE_THREADED else importlib.import_module("polars")
 
 
 def c_library():

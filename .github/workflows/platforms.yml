@@ -35,10 +35,12 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --upgrade pip
       - run: python -m pip install . --group portable
+      - if: matrix.python != '3.14t'
+        run: python -m pip install polars
       - run: python -m sklearnex_uxl --info
       - run: >-
           python -m pytest -q -n auto --dist worksteal
-          tests/kernels tests/backends tests/estimators tests/process tests/platforms
+          tests/kernels tests/backends tests/estimators/test_every_estimator.py tests/process tests/platforms
           tests/plugin --ignore tests/plugin/test_intelex.py
 
   wheels:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.contract import watched
 from tests.kernels.contracts import CONTRACTS
+from tests.system import IS_WINDOWS
 
 BY_NAME = {contract.name: contract for contract in CONTRACTS}
 MANY = 2**31
@@ -14,6 +15,8 @@ MANY = 2**31
 
 def vast(*shape, dtype=np.float64):
     """Contiguous zeros, which take addresses and no memory."""
+    if IS_WINDOWS:
+        pytest.skip("Windows commits memory for every address")
     pages = mmap.mmap(-1, int(np.prod(shape)) * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE, mmap.PROT_READ)
     return np.frombuffer(pages, dtype).reshape(shape)
 

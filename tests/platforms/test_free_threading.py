@@ -1,7 +1,6 @@
 """What a Python without the GIL demands. Others pass too."""
 
 import gc
-import sysconfig
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearnex_uxl.thread_variable import ThreadVariable
 from tests.comparison import eagerly, on
 from tests.subprocesses import python
+from tests.system import IS_FREE_THREADED
 
 
 def test_a_thread_that_starts_during_a_call_is_no_part_of_it():
@@ -51,7 +51,7 @@ def test_a_thread_variable_nests_and_stays_in_its_thread():
     assert variable.get() == "default"
 
 
-@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
+@pytest.mark.skipif(not IS_FREE_THREADED, reason="this Python has a GIL")
 @pytest.mark.parametrize("backend", ["native", "onedal"])
 def test_the_gil_stays_off(backend):
     code = f"""

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -21,10 +20,10 @@ from sklearnex_uxl import explain
 from sklearnex_uxl.plugin.info import describe_installation
 from tests import samples
 from tests.comparison import assert_same_model, eagerly
+from tests.system import polars
 
 X, Y = samples.blobs()
 FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(list("xyz"))[Y]})
-POLARS = pl.DataFrame({"a": X[:, 0], "b": X[:, 1]})
 TEXTS = [f"word{row % 50} other{label}" for row, label in enumerate(Y)]
 BY_COLUMN = make_column_transformer((OneHotEncoder(), ["kind"]), (StandardScaler(), ["a", "b"]))
 CASES = [
@@ -32,7 +31,7 @@ CASES = [
     (make_pipeline(BY_COLUMN, LogisticRegression()), FRAME),
     (make_pipeline(FunctionTransformer(), BY_COLUMN, LogisticRegression()), FRAME),
     (make_pipeline(PolynomialFeatures(), make_column_transformer((PCA(1), [17, 18])), SVC()), X.tolist()),
-    (make_pipeline(make_column_transformer(("passthrough", ["a"]), remainder=PCA(1)), SVC()), POLARS),
+    (make_pipeline(make_column_transformer(("passthrough", ["a"]), remainder=PCA(1)), SVC()), "polars"),
     (make_pipeline(TfidfVectorizer(), TruncatedSVD(3), LinearSVC()), TEXTS),
     (make_pipeline(make_union(PCA(2), StandardScaler()), GaussianNB()), X),
     (GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": [1, 2]}, cv=2), X),
@@ -54,6 +53,8 @@ def parts(record):
 
 @pytest.mark.parametrize(("model", "data"), CASES, ids=lambda each: type(each).__name__)
 def test_the_parts_run_where_it_says(model, data):
+    if isinstance(data, str):
+        data = polars().DataFrame({"a": X[:, 0], "b": X[:, 1]})
     with eagerly() as report:
         before = clone(model)
         foreseen = [explain(model, data, Y)]

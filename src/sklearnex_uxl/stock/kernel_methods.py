@@ -13,6 +13,8 @@ PAIRWISE = "sklearn.metrics.pairwise:_parallel_pairwise"
 DUAL_SOLVE = "sklearn.linear_model._ridge:_solve_cholesky_kernel"
 # NumPy's works in double precision whatever it is given.
 svd = np.linalg.svd if RELEASE >= (1, 9) else scipy.linalg.svd
+# Of Nystroem's indices. NumPy draws them as C's long, which has 32 bits on Windows.
+INDEX_TYPE = np.dtype(np.int64 if RELEASE >= (1, 9) else "long")
 
 
 def nystroem_options(model: Any) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def _residual(graph: Graph, vectors: Array, misses: Array) -> float:
 
 
 def _wanted_residual(values: Array, count: int, each: bool) -> float:
-    return max(_ERROR * _gap(np.append(1, values), count, each), _LEAST_RESIDUAL)
+    return max(_ERROR * _gap(np.append(np.ones(1), values), count, each), _LEAST_RESIDUAL)
 
 
 def _by_lanczos(A: Array, graph: Graph, known: Array, count: int, each: bool) -> tuple[Array, Array] | None:
@@ -150,7 +150,9 @@ def _by_factorising(A: Array, graph: Graph, known: Array, count: int) -> tuple[A
 def _sparse_budget(A: Array, count: int) -> float:
     """The products that a factorisation is worth. In a banded order, the band is about the widest cut."""
     rows = A.shape[0]
-    band = float(np.mean(np.arange(rows) - np.minimum.reduceat(np.append(A.indices, rows), A.indptr[:-1])))
+    band = float(
+        np.mean(np.arange(rows) - np.minimum.reduceat(np.append(A.indices, np.intp(rows)), A.indptr[:-1]))
+    )
     budget = (12_000 * rows + 0.15 * abs(band) ** 3) / (0.1 * A.nnz * (count + _SPARE_VECTORS) + 5_000)
     # The eigenvalues of a long graph are close together.
     return budget if 3 * rows < budget * abs(band) else 0
@@ -172,7 +174,7 @@ def leading_eigenvectors(adjacency: Array, graph: Graph, count: int, *, each: bo
         else:
             found = _by_lanczos(A, graph, known, count, each)
         values, out[order, known.shape[1] :] = found or _by_factorising(A, graph, known, count)
-        if not _gap(np.append(1, values), count, each) > _LEAST_GAP:
+        if not _gap(np.append(np.ones(1), values), count, each) > _LEAST_GAP:
             raise Declined("eigenvalues coincide, so stock's rounding chooses the vectors")
     return out
 

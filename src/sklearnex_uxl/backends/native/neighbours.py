@@ -32,7 +32,7 @@ def origin(X: Array, *, is_cosine: bool = False) -> Array:
     if not is_cosine:
         return packed(shifting.middle(rows))
     # The kernels give rows of unit length two more columns.
-    return np.append(shifting.middle(cosine.unit_rows(rows)[0])[: X.shape[1]], (0, 0))
+    return np.append(shifting.middle(cosine.unit_rows(rows)[0])[: X.shape[1]], np.zeros(2))
 
 
 def _origin_for(X: Array, queries: Array, metric: Metric) -> Array:

@@ -68,7 +68,7 @@ def _is_noisy(kernel: Any, X: Array, alpha: Any) -> bool:
 
 
 def _covariance(kernel: Any, X: Array) -> covariances.Covariance:
-    if X.dtype == np.longdouble:
+    if X.dtype.kind == "f" and X.dtype.itemsize > 8:  # on Windows and Apple's CPUs, longdouble is float64
         raise Declined("stock computes in the extended precision of X")
     call = current_call()
     if len(X) <= _MOST_ROWS_ON_ONE_THREAD and "has_begun" not in call.state:

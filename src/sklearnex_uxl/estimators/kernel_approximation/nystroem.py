@@ -77,7 +77,7 @@ def _fit(model: Any, X: Any, y: Any = None) -> Any:
         with current_call().suspending_patches():
             left, values, right = stock.svd(pairwise_kernels(X[chosen], **given))
         model.normalization_ = left / np.sqrt(values.clip(_LEAST_VALUE)) @ right
-    model.components_, model.component_indices_ = X[chosen], chosen
+    model.components_, model.component_indices_ = X[chosen], chosen.astype(stock.INDEX_TYPE)
     stock.set_output_width(model, model.n_components)
     return model
 

@@ -28,7 +28,7 @@ def _runs(columns: int, degree: int, bias: bool, distinct_factors: bool) -> tupl
     for _ in range(1, degree):
         starts, end = edges[1:] if distinct_factors else edges[:-1], edges[-1]
         runs.append(np.column_stack([np.arange(columns), starts, np.full(columns, end)]))
-        edges = end + np.cumsum(np.append(0, end - starts))
+        edges = end + np.cumsum(np.append(np.intp(0), end - starts))
     return np.concatenate(runs), edges[-1]
 
 

@@ -56,7 +56,7 @@ def query_rows(model: Any, X: Any) -> Array:
 def in_columns_of_x(nodes: Array, subset: Array) -> Array:
     """A copy of a tree that was grown on a subset of the columns. A feature out of range stays so."""
     nodes = nodes.copy()
-    nodes["feature"] = np.append(subset, -1)[nodes["feature"].clip(-1, len(subset))]
+    nodes["feature"] = np.append(subset, np.intp(-1))[nodes["feature"].clip(-1, len(subset))]
     return nodes
 
 
