@@ -17,7 +17,7 @@ from tests.system import IS_FREE_THREADED
 def test_a_thread_that_starts_during_a_call_is_no_part_of_it():
     class Starting(Ridge):
         def __setattr__(self, name, value):
-            if name == "coef_":
+            if name == "coef_" and not hasattr(self, name):
                 pool.submit(int).result()
             super().__setattr__(name, value)
 

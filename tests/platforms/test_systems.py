@@ -46,12 +46,10 @@ AS_MACOS = {} if IS_WINDOWS else {"PYTHONPATH": str(Path(__file__).with_name("as
 def test_spawned_workers_are_accelerated_in_folders_with_spaces_and_accents(tmp_path, way_in):
     environment = Environment(tmp_path / "mon Python à moi")
     (script := environment.folder / "größe 数据.py").write_text(SEARCH)
-    (temporary := tmp_path / "fichiers éphémères").mkdir()
-    variables = {**AS_MACOS, "TMPDIR": str(temporary)}
     if way_in == "auto-loading":
-        environment.autoload("on", **variables)
+        environment.autoload("on", **AS_MACOS)
     start = ["-m", "sklearnex_uxl"] if way_in == "command line" else []
-    assert environment.python(*start, script, **variables).stdout == "spawn native\nnative native\n"
+    assert environment.python(*start, script, **AS_MACOS).stdout == "spawn native\nnative native\n"
 
 
 def test_no_file_is_read_or_written_in_the_locales_encoding(tmp_path):

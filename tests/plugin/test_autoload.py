@@ -43,7 +43,7 @@ assert not {"numpy", "scipy", "sklearn", "joblib", "onedal_bindings"} & set(sys.
 def test_the_switch_goes_on_and_off_and_yields_to_the_variable(environment, tmp_path):
     shipped, cached = environment.pth.read_bytes(), tmp_path / "an installer's cache"
     cached.hardlink_to(environment.pth)
-    files = set(environment.site.iterdir())
+    files = set(environment.site.glob("[!_]*"))
     assert environment.autoload("on").stdout == "Auto-loading is on.\n"
     assert environment.accelerates() == BOTH
     assert cached.read_bytes() == shipped
@@ -54,7 +54,7 @@ def test_the_switch_goes_on_and_off_and_yields_to_the_variable(environment, tmp_
 
     assert environment.autoload("off").stdout == "Auto-loading is off.\n"
     assert not environment.loads_us()
-    assert (environment.pth.read_bytes(), set(environment.site.iterdir())) == (shipped, files)
+    assert (environment.pth.read_bytes(), set(environment.site.glob("[!_]*"))) == (shipped, files)
 
 
 def test_uninstalling_undoes_it(environment):

@@ -114,7 +114,8 @@ def lateness_of_ctrl_c(action, after=0.1):
         finally:
             timer.cancel()
             timer.join()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, UserWarning):
+        assert sent
         return time.monotonic() - due
     assert not sent, "Ctrl-C was swallowed"
     return None
@@ -123,6 +124,8 @@ def lateness_of_ctrl_c(action, after=0.1):
 @in_fresh_python()
 def test_ctrl_c_stops_long_calls_and_leaves_the_process_usable():
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # As under stock, a perceptron stops its training and gives this warning instead.
+    warnings.filterwarnings("error", "Training interrupted by user")
     patch_sklearn()
     stopped = {}
     for case in cases("native"):
@@ -248,7 +251,7 @@ def holdings():
 
 
 @only_linux("these counts of the heap, threads and files")
-@in_fresh_python()
+@in_fresh_python(MIMALLOC_PURGE_DELAY="0")  # a free-threaded Python's allocator would keep its freed pages
 def test_5000_fits_and_predictions_leak_nothing():
     patch_sklearn()
     every = cases("native", *(["onedal"] if find_spec("onedal_bindings._host") else []))

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
@@ -20,10 +21,13 @@ from sklearnex_uxl import accelerated, system
 from sklearnex_uxl.dispatch import threads
 from tests.comparison import both_backends, on
 from tests.subprocesses import in_fresh_python
-from tests.system import only_linux
+from tests.system import IS_WINDOWS, only_linux
 
 # Idle BLAS threads would spin, and count as work.
 QUIET = {"OPENBLAS_THREAD_TIMEOUT": "4", "OPENBLAS_NUM_THREADS": "2"}
+
+# The CPU clocks of Windows tick 64 times a second.
+LEAST_SECONDS = 1.5 if IS_WINDOWS else 0
 
 pytestmark = pytest.mark.skipif(threads.budget() < 2, reason="needs two cores")
 
@@ -42,6 +46,8 @@ def share_of_others(action):
     """The share of the CPU time of `action` that other threads spent."""
     total, own = time.process_time(), time.thread_time()
     action()
+    while time.thread_time() - own < LEAST_SECONDS:
+        action()
     return 1 - (time.thread_time() - own) / (time.process_time() - total)
 
 
@@ -131,11 +137,12 @@ def test_no_setting_exceeds_the_cpus():
     assert threads.budget() == threads.budget(n_jobs=4000) == system.usable_cpus()
 
 
-def budget_under_a_quota_of_one_cpu():
+@contextmanager
+def quota_of_one_cpu():
     from sklearn.utils import _openmp_helpers
 
     quota, exists, real_open = "/sys/fs/cgroup/cpu.max", os.path.exists, open
-    _openmp_helpers._CPU_COUNTS.clear()
+    getattr(_openmp_helpers, "_CPU_COUNTS", {}).clear()  # since 1.10 there is no cache
     with (
         mock.patch("os.path.exists", lambda path: path == quota or exists(path)),
         mock.patch(
@@ -143,14 +150,15 @@ def budget_under_a_quota_of_one_cpu():
             lambda path, *a, **k: io.StringIO("100000 100000") if path == quota else real_open(path, *a, **k),
         ),
     ):
-        return threads.budget()
+        yield
 
 
 @only_linux("control groups")
 @in_fresh_python(OMP_NUM_THREADS="", **QUIET)
 def test_a_containers_quota_holds_kernels_and_blas():
-    assert budget_under_a_quota_of_one_cpu() == 1
-    assert_one_thread(lambda: fit("native"))
+    with quota_of_one_cpu():
+        assert threads.budget() == 1
+        assert_one_thread(lambda: fit("native"))
 
 
 @in_fresh_python()

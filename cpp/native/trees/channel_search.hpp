@@ -29,7 +29,7 @@ class ChannelSearch {
       return {weight, class_impurity(problem, weight, [=](Index channel) { return totals[channel]; }),
               weight};
     double impurity = squares / weight;
-    for (Index k = 0; k < problem.outputs; ++k) impurity -= (totals[k] / weight) * (totals[k] / weight);
+    for (Index k = 0; k < problem.outputs; ++k) impurity -= square_as_stock(totals[k] / weight);
     return {weight, impurity / problem.outputs, squares};
   }
 

@@ -126,7 +126,7 @@ UXL_INLINE double impurity(Criterion criterion, const Totals& totals, double wei
   if (criterion == Criterion::kGini) return gini(totals, weight, sum);
   if (criterion == Criterion::kEntropy) return entropy(totals, weight, sum);
   double variance = squares / weight;
-  for (Index k = 0; k < totals.outputs; ++k) variance -= (sum(k) / weight) * (sum(k) / weight);
+  for (Index k = 0; k < totals.outputs; ++k) variance -= square_as_stock(sum(k) / weight);
   return totals.outputs == 1 ? variance : variance / totals.outputs;
 }
 

@@ -1,12 +1,25 @@
 // What a search for a split is given, and what it returns.
 #pragma once
 
+#include <cmath>
+
 #include "runtime/team.hpp"
 #include "trees/codes.hpp"
 
 namespace uxl::trees {
 
 enum class Criterion { kGini, kEntropy, kSquaredError, kFriedman };
+
+// scikit-learn squares a node's mean with pow. GCC and Clang make a product of that, but Microsoft's compiler
+// calls its library, whose last bit can differ. That bit decides whether a node is pure.
+inline double square_as_stock(double mean) {
+#if defined(_WIN32)
+  const volatile double two = 2;
+  return std::pow(mean, two);
+#else
+  return mean * mean;
+#endif
+}
 
 // `Rules` of _operations/trees.py, with the targets: row-major, and class numbers in a classification.
 struct Problem {

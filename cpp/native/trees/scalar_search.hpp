@@ -28,7 +28,7 @@ class ScalarSearch {
     }
     const double weight = fold(weights, kSum), sum = fold(sums, kSum), squares = fold(squared, kSum);
     totals[problem.classes - 1] = sum;
-    if (!problem.classifies()) return {weight, squares / weight - (sum / weight) * (sum / weight), squares};
+    if (!problem.classifies()) return {weight, squares / weight - square_as_stock(sum / weight), squares};
     totals[0] = weight - sum;
     return {weight, 1 - (totals[0] * totals[0] + sum * sum) / (weight * weight), weight};
   }
