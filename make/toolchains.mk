@@ -1,5 +1,5 @@
 # Other Pythons, and macOS's compiler and C++ library. See docs/platforms.md.
-.PHONY: test-python3.14 test-python3.14t test-clang test-clang-arm check-macos check-workflows clang libc++
+.PHONY: test-python3.14 test-python3.14t test-clang test-clang-arm check-macos check-workflows clang libc++ micromamba
 
 AS_MACOS := PYTHONPATH="$(CURDIR)/tests/platforms/as_macos"
 # $(call install_in,FOLDER) and $(call test_in,FOLDER) use the environment FOLDER/venv.
@@ -14,12 +14,15 @@ test-python3.14 test-python3.14t: test-%: build/%/ready
 build/python3.14/ready: INTERPRETER := python=3.14 python-gil
 build/python3.14/ready: FRAMES := polars
 build/python3.14t/ready: INTERPRETER := python-freethreading=3.14
-build/python3.14/ready build/python3.14t/ready: pyproject.toml | .venv/ready
+build/python3.14/ready build/python3.14t/ready: pyproject.toml | .venv/ready micromamba
 	rm -rf $(@D)
 	micromamba create -q -y -p $(CURDIR)/$(@D)/python -c conda-forge $(INTERPRETER)
 	$(@D)/python/bin/python -m venv $(@D)/venv
 	$(UV_INSTALL) --python $(@D)/venv -r pyproject.toml --group build --group portable $(FRAMES)
 	touch $@
+
+micromamba:
+	@command -v micromamba >/dev/null || { echo "This target needs micromamba, for conda-forge's packages." >&2; exit 1; }
 
 clang:
 	$(call debian,clang++-19,clang-19)
@@ -57,7 +60,7 @@ check-macos: $(MACOS)/ready clang libc++
 		-isystem $(MACOS)/zig/lib/zig/libc/include/any-macos-any -isystem $(MACOS)/python/include/python3.12 \
 		-isystem $$($(BIN)/python -m nanobind --include_dir)
 
-$(MACOS)/ready: | .venv/ready
+$(MACOS)/ready: | .venv/ready micromamba
 	micromamba create -q -y -p $(MACOS)/zig -c conda-forge zig=0.15
 	micromamba create -q -y -p $(MACOS)/python --platform osx-arm64 -c conda-forge python=3.12
 	touch $@
@@ -65,6 +68,6 @@ $(MACOS)/ready: | .venv/ready
 check-workflows: build/actionlint/ready
 	PATH="$(CURDIR)/build/actionlint/bin:$$PATH" actionlint
 
-build/actionlint/ready:
+build/actionlint/ready: | micromamba
 	micromamba create -q -y -p $(CURDIR)/$(@D) -c conda-forge actionlint
 	touch $@

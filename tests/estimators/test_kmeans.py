@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,7 +81,7 @@ def test_too_few_distinct_rows_warn_from_scikit_learn(backend):
         assert outcome(lambda: KMeans(6, random_state=0).fit(X)) == expected
         with pytest.warns(ConvergenceWarning) as caught:
             KMeans(6, random_state=0).fit(X)
-    assert caught[0].filename.endswith("sklearn/base.py")
+    assert caught[0].filename.endswith(os.path.join("sklearn", "base.py"))
 
 
 @both_backends

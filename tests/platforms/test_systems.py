@@ -74,7 +74,8 @@ def test_no_file_is_read_or_written_in_the_locales_encoding(tmp_path):
 def test_a_fit_needs_none_of_the_calls_that_windows_lacks():
     code = """
 import os, numpy as np, pytest, sklearn.linear_model
-del os.sched_getaffinity, os.register_at_fork, os.RTLD_LOCAL, os.RTLD_GLOBAL, os.fork
+for name in "sched_getaffinity", "register_at_fork", "RTLD_LOCAL", "RTLD_GLOBAL", "fork":
+    vars(os).pop(name, None)
 import onedal_bindings
 from tests.comparison import assert_as_stock
 X = np.random.default_rng(0).random((10_000, 5))
