@@ -108,7 +108,7 @@ def _classification(
 
 def _radial(step: Callable[..., Any], kernel: Any, X: Any, Y: Any, eval_gradient: bool) -> Any:
     is_plain = all(
-        isinstance(each, np.ndarray) and each.dtype.char in "fdl" and each.ndim == 2 for each in (X, Y)
+        isinstance(each, np.ndarray) and each.dtype.char in "fdlq" and each.ndim == 2 for each in (X, Y)
     )
     if (
         not is_plain
