@@ -179,7 +179,7 @@ def test_calls_in_several_threads_share_one_budget():
     """With a budget of two and two callers, the pool's threads have nothing left to add."""
     from sklearn.svm import SVR
 
-    X = np.random.default_rng(0).random((60_000, 20))
+    X = np.random.default_rng(0).random((1_000_000 if IS_WINDOWS else 60_000, 20))  # for its coarse clocks
     model, together = SVR().fit(X[:1_000], X[:1_000, 0] * 100), threading.Barrier(2)
 
     def predict(rows):
