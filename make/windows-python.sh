@@ -13,7 +13,7 @@ micromamba create -q -y -p "$folder/windows" --platform win-64 -c conda-forge "p
 rm windows/DLLs/_wmi.pyd
 echo 'import _winapi; vars(_winapi).pop("CopyFile2", None)' >windows/Lib/site-packages/wine.pth
 printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >random.def
-clang-19 --target=x86_64-w64-mingw32 -fuse-ld=lld -shared -nostdlib -Wl,--Xlink=-noentry \
+clang-19 --target=x86_64-w64-mingw32 -fuse-ld=lld -shared -nostdlib -Wl,--entry= -Wl,--Xlink=-noentry \
   -x c /dev/null -x none random.def -o windows/bcryptprimitives.dll
 # Other packages lie apart from ours, so that the tests' own environments can share them without links.
 echo "Z:$folder/libraries" >windows/Lib/site-packages/libraries.pth
