@@ -48,6 +48,20 @@ def memory_bytes() -> int:
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
 
 
+def script_path(name: str) -> str:
+    """The ``__file__`` that Python gives a script. Only on Windows does it tidy the path."""
+    if sys.platform == "win32":
+        return os.path.abspath(name)
+    return os.getcwd() if name == "." else os.path.join(os.getcwd(), name)
+
+
+def script_folder(name: str) -> str:
+    """What Python puts first on ``sys.path`` for a script, or for ``-``. On Windows it follows no link."""
+    if sys.platform == "win32":
+        return os.path.dirname(os.path.abspath(name))
+    return "" if name == "-" else os.path.dirname(os.path.realpath(name))
+
+
 def compiler_advice() -> str:
     """How to get what the kernels' build needs."""
     return {

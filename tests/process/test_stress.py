@@ -23,7 +23,7 @@ from sklearnex_uxl import config_context, patch_sklearn
 from tests.comparison import assert_same, both_backends, on
 from tests.process.cases import cases
 from tests.subprocesses import in_fresh_python
-from tests.system import memory_cap, not_windows, only_linux, status_bytes
+from tests.system import IS_FREE_THREADED, memory_cap, not_windows, only_linux, status_bytes
 
 
 @contextmanager
@@ -251,7 +251,7 @@ def holdings():
 
 
 @only_linux("these counts of the heap, threads and files")
-@in_fresh_python(MIMALLOC_PURGE_DELAY="0")  # a free-threaded Python's allocator would keep its freed pages
+@in_fresh_python()
 def test_5000_fits_and_predictions_leak_nothing():
     patch_sklearn()
     every = cases("native", *(["onedal"] if find_spec("onedal_bindings._host") else []))
@@ -272,10 +272,12 @@ def test_5000_fits_and_predictions_leak_nothing():
     seconds = 5_000 / sum(
         rate * (1 + len(case.entry.methods)) for case, rate in zip(every, rates, strict=True)
     )
-    before = state()
-    for case, pair, rate in zip(every, data, rates, strict=True):
-        for _ in range(1 + int(seconds * rate)):
-            run(case, *pair)
+    # Without the GIL, Python's allocator grows to its working size during the first pass.
+    for _ in range(1 + IS_FREE_THREADED):
+        before = state()
+        for case, pair, rate in zip(every, data, rates, strict=True):
+            for _ in range(1 + int(seconds * rate)):
+                run(case, *pair)
     growth = {name: count - before[name] for name, count in state().items()}
     allowed = {"objects": 1_000, "heap": 250_000, "device": 8_000_000, "threads": os.cpu_count()}
     assert all(count <= allowed.get(name, 0) for name, count in growth.items()), growth

@@ -14,6 +14,7 @@ from importlib import machinery
 from types import ModuleType, TracebackType
 from typing import Any
 
+from sklearnex_uxl import system
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 _NAME = __name__.partition(".")[0]
@@ -52,7 +53,7 @@ def _execute(source: str | bytes, filename: str, namespace: dict[str, Any]) -> N
 
 
 def _run_path(name: str, namespace: dict[str, Any]) -> None:
-    path = os.getcwd() if name == "." else os.path.join(os.getcwd(), name)
+    path = system.script_path(name)
     if pkgutil.get_importer(path) is not None:  # a folder or a zip file
         _set_first_path(path, even_if_safe=True)
         _run_as_main("__main__", False)
@@ -64,7 +65,7 @@ def _run_path(name: str, namespace: dict[str, Any]) -> None:
         program = sys.orig_argv[0]
         print(f"{program}: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
         sys.exit(2)
-    _set_first_path(os.path.dirname(os.path.realpath(path)))
+    _set_first_path(system.script_folder(path))
     compiled = pkgutil.read_code(io.BytesIO(source))
     loader = machinery.SourcelessFileLoader if compiled else machinery.SourceFileLoader
     namespace.update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
@@ -97,7 +98,7 @@ def _start(words: list[str]) -> None:
             _execute(value, "<string>", namespace)
     elif first == "-":
         sys.argv[:] = words
-        _set_first_path("")
+        _set_first_path(system.script_folder("-"))
         namespace.update(__file__="<stdin>", __cached__=None)
         _execute(sys.stdin.buffer.read(), "<stdin>", namespace)
     else:
