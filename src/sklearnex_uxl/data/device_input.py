@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Iterator
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,10 @@ from sklearnex_uxl.devices.device import Device, is_device_input
 from sklearnex_uxl.operations.stand_in import NeedsHost
 from sklearnex_uxl.stock import namespaces
 from sklearnex_uxl.stock.frames import uncounted
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # The device of the X that the running call was given. It holds for the attempt on a host copy too.
-INPUT_DEVICE: ContextVar[Device | None] = ContextVar("sklearnex_uxl_input_device", default=None)
+INPUT_DEVICE: ThreadVariable[Device | None] = ThreadVariable(None)
 
 
 def _to_host(value: Any) -> Any:

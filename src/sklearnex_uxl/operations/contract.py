@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar
+
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # An array of any namespace, or a SciPy CSR matrix where an operation says so.
 Array: TypeAlias = Any
@@ -142,7 +143,7 @@ class Router(Protocol):
     def run(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
 
 
-CURRENT_CALL: ContextVar[Any] = ContextVar("sklearnex_uxl_call", default=None)
+CURRENT_CALL: ThreadVariable[Any] = ThreadVariable(None)
 
 
 def current_router() -> Router:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from contextvars import ContextVar
 from dataclasses import dataclass
+
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 
 @dataclass
@@ -20,7 +21,7 @@ class Progress:
     kernels: Count | None = None
 
 
-SHOWN: ContextVar[Progress | None] = ContextVar("sklearnex_uxl_progress", default=None)
+SHOWN: ThreadVariable[Progress | None] = ThreadVariable(None)
 
 
 def reached(done: int, total: int | None, unit: str = "iterations") -> Count:

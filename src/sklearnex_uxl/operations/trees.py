@@ -8,12 +8,12 @@ It is CSC for growing, with rising rows, and CSR for walking.
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from sklearnex_uxl.operations.contract import Array, operation
+from sklearnex_uxl.thread_variable import ThreadVariable
 
 # A leaf has children of -1, and a feature and threshold of -2. Rows are rounded to float32.
 _SPLIT = [
@@ -57,7 +57,7 @@ BOOSTED_NODE = np.dtype(
 
 # It holds a dictionary while the same models predict again and again, and nothing can edit them. A backend
 # may keep there what it makes of their trees.
-REPEATED_WALKS: ContextVar[dict[Any, Any] | None] = ContextVar("sklearnex_uxl_repeated_walks", default=None)
+REPEATED_WALKS: ThreadVariable[dict[Any, Any] | None] = ThreadVariable(None)
 
 CRITERIA = ("gini", "entropy", "squared_error", "friedman_mse")
 

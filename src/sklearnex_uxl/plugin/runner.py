@@ -9,10 +9,12 @@ import os
 import pkgutil
 import runpy
 import sys
+import textwrap
 from importlib import machinery
 from types import ModuleType, TracebackType
 from typing import Any
 
+from sklearnex_uxl import system
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 _NAME = __name__.partition(".")[0]
@@ -51,7 +53,7 @@ def _execute(source: str | bytes, filename: str, namespace: dict[str, Any]) -> N
 
 
 def _run_path(name: str, namespace: dict[str, Any]) -> None:
-    path = os.getcwd() if name == "." else os.path.join(os.getcwd(), name)
+    path = system.script_path(name)
     if pkgutil.get_importer(path) is not None:  # a folder or a zip file
         _set_first_path(path, even_if_safe=True)
         _run_as_main("__main__", False)
@@ -63,7 +65,7 @@ def _run_path(name: str, namespace: dict[str, Any]) -> None:
         program = sys.orig_argv[0]
         print(f"{program}: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
         sys.exit(2)
-    _set_first_path(os.path.dirname(os.path.realpath(path)))
+    _set_first_path(system.script_folder(path))
     compiled = pkgutil.read_code(io.BytesIO(source))
     loader = machinery.SourcelessFileLoader if compiled else machinery.SourceFileLoader
     namespace.update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
@@ -76,7 +78,9 @@ def _run_path(name: str, namespace: dict[str, Any]) -> None:
 def _start(words: list[str]) -> None:
     main = ModuleType("__main__")
     namespace = vars(main)
-    namespace.update(__builtins__=builtins, __annotations__={}, __loader__=machinery.BuiltinImporter)
+    namespace.update(__builtins__=builtins, __loader__=machinery.BuiltinImporter)
+    if sys.version_info < (3, 14):  # since then a module's annotations are evaluated when they are first read
+        namespace["__annotations__"] = {}
     sys.modules["__main__"] = main
     first, *rest = words
     if first[:2] in ("-m", "-c"):
@@ -87,12 +91,14 @@ def _start(words: list[str]) -> None:
             _run_as_main(value)
         else:
             _set_first_path("")
+            if sys.version_info >= (3, 14):
+                value = textwrap.dedent(value)
             if sys.version_info >= (3, 13):  # tracebacks show the command's lines
                 linecache.cache["<string>"] = len(value), None, f"{value}\n".splitlines(True), "<string>"
             _execute(value, "<string>", namespace)
     elif first == "-":
         sys.argv[:] = words
-        _set_first_path("")
+        _set_first_path(system.script_folder("-"))
         namespace.update(__file__="<stdin>", __cached__=None)
         _execute(sys.stdin.buffer.read(), "<stdin>", namespace)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import platform
 from typing import NamedTuple
@@ -29,6 +30,15 @@ class KernelMatrix(NamedTuple):
     diagonal: Array  # on the host, in float64
 
 
+def sum_of_multiples(values: Array, factor: float) -> float:
+    """As libsvm adds them. On Arm, a long double holds a product exactly."""
+    if not FUSES:
+        return float(np.cumsum(values * factor)[-1])
+    return functools.reduce(
+        lambda total, term: float(total + term), values.astype(np.longdouble) * factor, 0.0
+    )
+
+
 def _products(A: Array, B: Array) -> Array:
     """Row by row, in the BLAS that libsvm calls."""
     return np.fromiter(map(ddot, A, B), np.float64, len(A))
@@ -42,7 +52,7 @@ def _as_libsvm(A: Array, B: Array, kernel: KernelFunction) -> Array:
         return np.fromiter(map(math.exp, exponents), np.float64, len(A))
     if kernel.name == "linear":
         return products
-    wide = np.longdouble if FUSES else np.float64  # which on Arm holds a product exactly
+    wide = np.longdouble if FUSES else np.float64
     base = (products.astype(wide) * kernel.gamma + kernel.coef0).astype(np.float64)
     if kernel.name == "sigmoid":
         return np.fromiter(map(math.tanh, base), np.float64, len(A))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearnex_uxl.backends.cuda import smo
-from sklearnex_uxl.backends.cuda.kernel_matrix import kernel_matrix
+from sklearnex_uxl.backends.cuda.kernel_matrix import kernel_matrix, sum_of_multiples
 from sklearnex_uxl.backends.cuda.launching import GPU, on_gpu
 from sklearnex_uxl.backends.folds import folds
 from sklearnex_uxl.operations.contract import (
@@ -49,7 +49,7 @@ def _problem(problems: PairProblems, positive: Array, negative: Array) -> DualPr
     bounds = problems.bounds[places := np.concatenate([positive, negative])]
     start = np.zeros(len(places))
     if problems.nu:
-        half = np.cumsum(bounds * problems.nu)[-1] / 2
+        half = sum_of_multiples(bounds, problems.nu) / 2
         for side in (slice(len(positive)), slice(len(positive), None)):
             left = np.subtract.accumulate(np.append(half, bounds[side]))[:-1]
             start[side] = left.clip(0, bounds[side])

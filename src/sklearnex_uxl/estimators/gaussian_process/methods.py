@@ -68,7 +68,7 @@ def _is_noisy(kernel: Any, X: Array, alpha: Any) -> bool:
 
 
 def _covariance(kernel: Any, X: Array) -> covariances.Covariance:
-    if X.dtype == np.longdouble:
+    if X.dtype.kind == "f" and X.dtype.itemsize > 8:  # on Windows and Apple's CPUs, longdouble is float64
         raise Declined("stock computes in the extended precision of X")
     call = current_call()
     if len(X) <= _MOST_ROWS_ON_ONE_THREAD and "has_begun" not in call.state:
@@ -108,7 +108,7 @@ def _classification(
 
 def _radial(step: Callable[..., Any], kernel: Any, X: Any, Y: Any, eval_gradient: bool) -> Any:
     is_plain = all(
-        isinstance(each, np.ndarray) and each.dtype.char in "fdl" and each.ndim == 2 for each in (X, Y)
+        isinstance(each, np.ndarray) and each.dtype.char in "fdlq" and each.ndim == 2 for each in (X, Y)
     )
     if (
         not is_plain
