@@ -173,12 +173,13 @@ def test_labels_that_cannot_be_stratified_are_stocks_error(last):
 
 @pytest.mark.parametrize("kind", [ShuffleSplit, StratifiedShuffleSplit])
 def test_a_splitter_in_a_boosting_fits_scorer_gives_all_its_splits(kind):
-    X, y, counts = np.arange(3_000.0)[:, None], np.arange(3_000) % 2, set()
+    X, y, found = np.arange(3_000.0)[:, None], np.arange(3_000) % 2, []
+    splitter = kind(5, train_size=20, test_size=10, random_state=0)
 
     def scorer(*given):
-        counts.add(len([*kind(5, train_size=20, test_size=10, random_state=0).split(X, y)]))
+        found[:] = splitter.split(X, y)
         return 0.0
 
     with on("native"):
         HistGradientBoostingClassifier(max_iter=1, early_stopping=True, scoring=scorer).fit(X, y)
-    assert counts == {5}
+    assert_same(found, [*splitter.split(X, y)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from numbers import Integral
 from typing import Any
 
@@ -60,11 +61,12 @@ def _check(
 def _draw(splitter: Any, X: Any, y: Any = None, groups: Any = None) -> Any:
     rows, train, test = sizes = getattr(X, "shape", (0,))[0], splitter.train_size, splitter.test_size
     are_counts = all(type(size) is int and size > 0 for size in sizes) and train + test <= rows < 2**32
-    if not (are_counts and splitter.n_splits == 1 and _is_seed(splitter.random_state)):
+    if not (are_counts and splitter.n_splits > 0 and _is_seed(splitter.random_state)):
         return stock.draw(splitter, X, y, groups)
     order = np.arange(rows, dtype=np.int64)
     shuffle(order, int(splitter.random_state))
-    return iter([(order[test : test + train], order[:test])])
+    later = itertools.islice(stock.draw(splitter, X, y, groups), 1, None)  # a scorer's splitter may want more
+    return itertools.chain([(order[test : test + train], order[:test])], later)
 
 
 def _lists_rows(key: Any, key_dtype: Any, axis: int) -> bool:
