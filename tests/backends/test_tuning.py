@@ -21,8 +21,9 @@ PACKAGE = Path(sklearnex_uxl.__file__).parent
 SOURCE = "".join(path.read_text() for path in (PACKAGE / "estimators").rglob("*.py"))
 LABELS = {override.label for family in FAMILIES for override in families.load(family).overrides}
 TABLES = {
-    path.parent.name: HOST_TABLE if path.parent.name == "native" else Table(path)
-    for path in (PACKAGE / "backends").rglob("tuning.toml")
+    **{path.parent.name: Table(path) for path in (PACKAGE / "backends").rglob("tuning.toml")},
+    **{name: registry.tuning(name, "cuda:0") for name in ("array_api", "cuda")},
+    "native": HOST_TABLE,
 }
 EXAMPLE = """
 [all]
