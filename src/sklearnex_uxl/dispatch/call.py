@@ -99,7 +99,7 @@ class Call:
 
     def leave_gpu(self, refusal: Declined) -> None:
         """Send the rest of the call to the host's kernels, or else raise the refusal again."""
-        is_bound = isinstance(refusal, BadInput) or self.data.is_stand_in or self.has_left_gpu
+        is_bound = isinstance(refusal, BadInput) or self.data.is_stand_in
         if is_bound or self.route.first is None or not is_cuda(self.route.first.device):
             raise refusal
         assert self.route.task is not None

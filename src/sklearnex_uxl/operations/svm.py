@@ -121,6 +121,11 @@ class Expansion:
         return (pair + pair.T)[~np.eye(self.classes, dtype=bool)].reshape(self.classes, -1)
 
 
+def filled(total: float, bounds: Array) -> Array:
+    """Variables that add up to `total`, the first ones at their bounds."""
+    return np.clip(np.subtract.accumulate(np.concatenate([[total], bounds[:-1]])), 0, bounds)
+
+
 @operation
 def svm_dual(
     X: Array, kernel: KernelFunction, problem: DualProblem, settings: SolverSettings

@@ -10,6 +10,7 @@ from sklearn.ensemble._hist_gradient_boosting import binning, gradient_boosting
 from sklearn.ensemble._hist_gradient_boosting.grower import TreeGrower
 from sklearn.utils import check_random_state
 
+from sklearnex_uxl.stock.histograms import MAPPER_THREADS
 from sklearnex_uxl.stock.validation import check_sample_weight
 from sklearnex_uxl.stock.version import RELEASE
 
@@ -58,11 +59,7 @@ def loss(model: Any) -> Any:
 
 
 def new_mapper(model: Any, categories: Any) -> Any:
-    threads = {
-        "max_n_threads"
-        if RELEASE >= (1, 10)
-        else "n_threads": gradient_boosting._openmp_effective_n_threads()
-    }
+    threads = {MAPPER_THREADS: gradient_boosting._openmp_effective_n_threads()}
     columns = {"is_categorical": model._is_categorical_remapped, "known_categories": categories}
     model._bin_mapper = binning._BinMapper(
         model.max_bins + 1, random_state=model._random_seed, **columns, **threads

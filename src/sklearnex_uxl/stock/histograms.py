@@ -37,6 +37,7 @@ GRADIENT_AND_HESSIAN = "sklearn._loss.loss:BaseLoss.gradient_hessian"
 INVERTS_THE_CDF = RELEASE >= (1, 9)
 # Weighted values are sorted a second time, which moves equal ones, and so rounds the weights' sum anew.
 SORTS_WEIGHTS_TWICE = RELEASE < (1, 10)
+MAPPER_THREADS = "max_n_threads" if RELEASE >= (1, 10) else "n_threads"
 SUMS_ROOT_BY_BINS = RELEASE >= (1, 7)
 SUMS_IN_TWO = ADDS_MISSING_FIRST = RELEASE >= (1, 10)
 
@@ -73,12 +74,11 @@ def thresholds(model: Any) -> list[Any]:
 
 @contextmanager
 def on_this_thread(mapper: Any) -> Iterator[None]:
-    name = "max_n_threads" if RELEASE >= (1, 10) else "n_threads"
-    threads, vars(mapper)[name] = vars(mapper)[name], 1
+    threads, vars(mapper)[MAPPER_THREADS] = vars(mapper)[MAPPER_THREADS], 1
     try:
         yield
     finally:
-        vars(mapper)[name] = threads
+        vars(mapper)[MAPPER_THREADS] = threads
 
 
 def root_sums(gradients: Any, hessians: Any, first_feature: Any, threads: int) -> tuple[float, float]:

@@ -30,6 +30,7 @@ from sklearnex_uxl.operations.svm import (
     PairProblems,
     PairSolutions,
     SolverSettings,
+    filled,
     kernel_expansion,
 )
 
@@ -50,9 +51,7 @@ def _problem(problems: PairProblems, positive: Array, negative: Array) -> DualPr
     start = np.zeros(len(places))
     if problems.nu:
         half = sum_of_multiples(bounds, problems.nu) / 2
-        for side in (slice(len(positive)), slice(len(positive), None)):
-            left = np.subtract.accumulate(np.append(half, bounds[side]))[:-1]
-            start[side] = left.clip(0, bounds[side])
+        start = np.concatenate([filled(half, side) for side in np.split(bounds, [len(positive)])])
     return DualProblem(
         places, len(positive), np.full(len(places), 0.0 if problems.nu else -1.0), bounds, start
     )

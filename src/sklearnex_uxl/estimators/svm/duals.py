@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined
-from sklearnex_uxl.operations.svm import DualProblem, KernelFunction, PairProblems, SolverSettings
+from sklearnex_uxl.operations.svm import DualProblem, KernelFunction, PairProblems, SolverSettings, filled
 from sklearnex_uxl.stock import svm as stock
 
 
@@ -21,11 +21,6 @@ def settings_of(model: Any) -> SolverSettings:
     max_steps = None if model.max_iter == -1 else int(model.max_iter)
     by_sign, cache_bytes = stock.formulation(model).startswith("nu"), float(model.cache_size) * 2**20
     return SolverSettings(by_sign, float(model.tol), bool(model.shrinking), max_steps, cache_bytes)
-
-
-def _filled(total: float, bounds: Array) -> Array:
-    """Variables that add up to `total`, the first ones at their bounds."""
-    return np.clip(np.subtract.accumulate(np.concatenate([[total], bounds[:-1]])), 0, bounds)
 
 
 def _require_usable(bounds: Array, start: Array = 0) -> None:
@@ -57,7 +52,7 @@ def regression(model: Any, rows: Array, y: Array, weights: Array) -> DualProblem
         linear, start = linear + float(model.epsilon), np.zeros(len(rows))
     else:
         with np.errstate(invalid="ignore"):
-            start = _filled(np.cumsum(bounds * float(model.nu))[-1] / 2, bounds)
+            start = filled(np.cumsum(bounds * float(model.nu))[-1] / 2, bounds)
     _require_usable(bounds, start)
     return DualProblem(rows, len(rows), linear, np.tile(bounds, 2), np.tile(start, 2))
 
@@ -66,6 +61,6 @@ def novelty(model: Any, rows: Array, weights: Array) -> DualProblem:
     bounds = weights[rows]
     if model.nu == 1:
         raise Declined("with nu=1 every variable is at its bound")
-    start = _filled(np.cumsum(bounds * float(model.nu))[-1], bounds)
+    start = filled(np.cumsum(bounds * float(model.nu))[-1], bounds)
     _require_usable(bounds, start)
     return DualProblem(rows, len(rows), np.zeros(len(rows)), bounds, start)
