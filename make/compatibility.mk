@@ -1,4 +1,4 @@
-# scikit-learn's own tests, its other releases, and the support table. See docs/compatibility.md.
+# scikit-learn's own tests, its other releases, and the support table. See docs/development/testing.md.
 .PHONY: test-upstream test-versions test-oldest fingerprints docs
 
 BACKEND ?= auto

@@ -1,4 +1,4 @@
-# These need an NVIDIA GPU, with CuPy and PyTorch in the Python that they run. See docs/gpu.md.
+# These need an NVIDIA GPU, with CuPy and PyTorch in the Python that they run. See docs/development/testing.md.
 .PHONY: sanitize-cuda
 CUDA_PYTHON ?= $(BIN)/python
 TOOLS := memcheck racecheck synccheck initcheck

@@ -1,4 +1,4 @@
-# CPUs that this machine lacks, under qemu-user. See docs/platforms.md.
+# CPUs that this machine lacks, under qemu-user. See docs/development/testing.md.
 .PHONY: test-arm test-old-x86 test-stable-abi emulator arm-install
 
 ARM := build/arm

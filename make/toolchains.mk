@@ -1,4 +1,4 @@
-# Other Pythons, and macOS's compiler and C++ library. See docs/platforms.md.
+# Other Pythons, and macOS's compiler and C++ library. See docs/development/testing.md.
 .PHONY: test-python3.14 test-python3.14t test-clang test-clang-arm check-macos check-workflows clang libc++ micromamba
 
 AS_MACOS := PYTHONPATH="$(CURDIR)/tests/platforms/as_macos"

@@ -1,4 +1,4 @@
-# Windows's own Python and scikit-learn under Wine, with kernels that Clang cross-compiles. See docs/platforms.md.
+# Windows's own Python and scikit-learn under Wine, with kernels that Clang cross-compiles. See docs/development/testing.md.
 .PHONY: test-windows test-windows-briefly windows-install
 
 WINDOWS := $(CURDIR)/build/windows

@@ -1,4 +1,4 @@
-"""What a separate package needs to add a backend. ``docs/vendors.md`` is the guide.
+"""What a separate package needs to add a backend. ``docs/development/vendors.md`` is the guide.
 
 The operations that it may serve are ``"moments"`` and ``"project"``, on NumPy arrays in host memory.
 Any other name that :meth:`Backend.kernel` is asked for is private, and may change in any release.

@@ -1,4 +1,4 @@
-"""The text of docs/support.md, from the overrides and the backends."""
+"""The text of docs/reference/support.md, from the overrides and the backends."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -15,7 +15,7 @@ from tests.docs.probes import DTYPES, PLAIN, SPARSE, WEIGHTS, Prober, cases
 from tests.docs.reasons import reasons
 from tests.subprocesses import ROOT
 
-PAGE = ROOT / "docs" / "support.md"
+PAGE = ROOT / "docs" / "reference" / "support.md"
 STAMP = "the options of scikit-learn {}.{}".format(*RELEASE)
 
 _INTRODUCTION = f"""\

@@ -89,7 +89,7 @@ def _are_close_densities(model: Any, ours: Any, stock: Any) -> bool:
 
 
 def _documented(call: Call, ours: dict[str, Any], stock: dict[str, Any]) -> set[str]:
-    """What docs/differences.md lets differ, where the difference is of that kind."""
+    """What docs/reference/differences.md lets differ, where the difference is of that kind."""
     name = call.override.name
     if name == "TSNE" and ours["kl_divergence_"] <= (1 + _DIVERGENCE) * stock["kl_divergence_"] + 0.02:
         return {"embedding_", RESULT, "kl_divergence_", "n_iter_"}
