@@ -18,7 +18,7 @@ from sklearnex_uxl.data.host_input import HOST_INPUT, HostInput
 from sklearnex_uxl.data.spec import task
 from sklearnex_uxl.devices.names import is_cuda
 from sklearnex_uxl.devices.sycl import is_sycl
-from sklearnex_uxl.dispatch import profile, registry, routing, settings, threads
+from sklearnex_uxl.dispatch import forks, profile, registry, routing, settings, threads
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.dispatch.registry import HOST, STOCK
 from sklearnex_uxl.dispatch.transaction import Transaction
@@ -79,7 +79,8 @@ class Call:
 
     @property
     def node_partition(self) -> Any:
-        from sklearnex_uxl.stock.neighbours import node_partition
+        with forks.delayed():
+            from sklearnex_uxl.stock.neighbours import node_partition
 
         return node_partition()
 

@@ -7,20 +7,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sklearnex_uxl import system
+from sklearnex_uxl.dispatch import forks
 
 # Modules that load later take these from here. By then a program's own logging.py may hide the real one.
 logger, INFO = logging.getLogger("sklearnex_uxl"), logging.INFO
 
 _lock = threading.RLock()
-system.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 _warned = False
 
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """One thread loads at a time, and a fork waits: its child would hang on a half-imported module."""
-    with _lock:
+    """One thread loads at a time, and a fork waits."""
+    with forks.delayed(), _lock:
         yield
 
 

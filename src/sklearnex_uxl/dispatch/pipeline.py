@@ -18,7 +18,7 @@ from sklearnex_uxl.data.host_input import HOST_INPUT, HostInput, StandInInput
 from sklearnex_uxl.data.spec import ANY_KIND, LABELS, MATRICES, spec_of
 from sklearnex_uxl.devices.device import is_device_input
 from sklearnex_uxl.devices.sycl import is_sycl
-from sklearnex_uxl.dispatch import profile, routing, settings, spans, threads
+from sklearnex_uxl.dispatch import forks, profile, routing, settings, spans, threads
 from sklearnex_uxl.dispatch.call import Call, Function
 from sklearnex_uxl.dispatch.loading import INFO, logger
 from sklearnex_uxl.dispatch.override import FITTING_METHODS, Override, Seam
@@ -56,7 +56,8 @@ def adapt(override: Override, estimator: Any, X: Any) -> HostInput:
         return DeviceInput(X, estimator)
     # Asking for stock by name lets stock gather a collection.
     if override.is_method and is_collection(X) and settings.current().backend != STOCK:
-        from sklearnex_uxl.data.dask.input import DaskInput
+        with forks.delayed():
+            from sklearnex_uxl.data.dask.input import DaskInput
 
         return DaskInput(X)
     return HOST_INPUT
@@ -183,7 +184,8 @@ def _run(call: Call, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any
         if data.is_stand_in and run is call.original:  # a stand-in cannot go to another process
             call.cleanup.enter_context(joblib.parallel_config(backend="sequential"))
         if call.settings.progress and call.override.mutates:
-            from sklearnex_uxl.dispatch.progress_bar import showing
+            with forks.delayed():
+                from sklearnex_uxl.dispatch.progress_bar import showing
 
             call.cleanup.enter_context(showing(call))
         result = run(*args, **kwargs)
@@ -277,7 +279,8 @@ def intercept(
             _publish(call, outer if is_inner else None, perf_counter() - started)
 
     if call.settings.verify and not is_transparent:
-        from sklearnex_uxl.dispatch.verification import checking
+        with forks.delayed():
+            from sklearnex_uxl.dispatch.verification import checking
 
         if checking.is_due(call):
             return checking.checked(call, carry_out)

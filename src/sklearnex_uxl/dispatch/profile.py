@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sklearnex_uxl import system
+from sklearnex_uxl.dispatch import forks
 from sklearnex_uxl.dispatch.registry import STOCK
 
 # These two bound a report's memory, at a few megabytes.
@@ -16,8 +16,7 @@ MOST_CALLS = 10_000
 MOST_ROWS = 1_000
 OTHERS = "(others)"
 
-LOCK = threading.RLock()
-system.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+LOCK = forks.safe_lock()
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sklearnex_uxl.dispatch import loading
+from sklearnex_uxl.dispatch import forks, loading
 from sklearnex_uxl.patching import originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 from sklearnex_uxl.stock.decorators import is_stock
@@ -36,6 +36,7 @@ def replaced_name(family: Family) -> str | None:
 
 
 @functools.cache
+@forks.delayed()
 def load(family: Family) -> Loaded:
     """Never raises, since it runs inside the program's own call or ``import``."""
     try:
@@ -101,6 +102,7 @@ def problem(name: str) -> str | None:
 
 
 @functools.cache
+@forks.delayed()
 def release_change(name: str) -> str | None:
     """It reads scikit-learn's source, so it is asked at a name's first use, not while patching."""
     overrides, failure = load(FAMILY_OF[name])

@@ -12,16 +12,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sklearnex_uxl import system
 from sklearnex_uxl._import_hook import ImportHook, is_imported, is_importing
-from sklearnex_uxl.dispatch import spans
+from sklearnex_uxl.dispatch import forks, spans
 from sklearnex_uxl.patching import catalogue, families, first_calls, hooks, intelex, originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 
 if TYPE_CHECKING:
     from sklearnex_uxl.patching.wrappers import Site
 
-_lock = threading.RLock()
+_lock = forks.safe_lock()
 _loader = threading.Lock()  # held by the one thread that is loading families
 _patched: set[str] = set()
 _held: Counter[str] = Counter()  # by the blocks that are running
@@ -38,16 +37,6 @@ _extras: Counter[Callable[[], Any]] = Counter()  # what lists other hooks, by th
 
 # By package: called once that is imported, with whether anything is accelerated.
 on_import: dict[str, Callable[[bool], None]] = {}
-
-
-def _in_forked_child() -> None:
-    global _loader
-    _loader = threading.Lock()
-    _lock.release()
-
-
-# A fork waits, so that its child does not inherit half a patch.
-system.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_in_forked_child)
 
 
 def patched() -> frozenset[str]:
@@ -169,6 +158,7 @@ def _load(called: set[Family]) -> bool:
     return called <= _loaded.keys()
 
 
+@forks.delayed()
 def _synchronise() -> set[str]:
     """Bring the wrappers up to date. Returns the packages that are still awaited."""
     # Loading imports, so a thread that is inside an import must not wait for it. The loader looks again

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -26,17 +24,14 @@ class AssigningLloydRun:
         self._weights = np.ones(len(X)) if weights is None else weights.astype(np.float64)
         self.labels: Array = np.full(len(X), -1, np.int32)
         self._sums: Array = None
+        self._offsets: Array = None
+        self._screen: Screen | None = None
 
-    @functools.cached_property
+    @property
     def _X(self) -> Array:
-        return offsets(*self._given, self._given[0].dtype)
-
-    @functools.cached_property
-    def _screen(self) -> Screen:
-        X, origin = self._given
-        if is_near_zero(X, origin, as_a_whole=True):
-            return Screen(X, origin)
-        return Screen(self._X, np.zeros_like(origin))
+        if self._offsets is None:
+            self._offsets = offsets(*self._given, self._given[0].dtype)
+        return self._offsets
 
     def step(self, centres: Array) -> ClusterSums:
         before, self.labels = self.labels, call(dal.kmeans_assign, self._X, centres)
@@ -58,6 +53,10 @@ class AssigningLloydRun:
 
     def screen(self, centres: Array) -> Array:
         """The assignment kernel does not tell how near a row's second centre is, so this takes products."""
+        if self._screen is None:
+            X, origin = self._given
+            is_near = is_near_zero(X, origin, as_a_whole=True)
+            self._screen = Screen(X, origin) if is_near else Screen(self._X, np.zeros_like(origin))
         return self._screen.step(centres, self.labels)
 
 

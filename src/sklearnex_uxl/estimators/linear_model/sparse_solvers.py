@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -93,6 +92,7 @@ class _Centred:
         self._means, self._weight = found.mean[: X.shape[1]], found.weight
         self._square = np.einsum("i,i", self._means, self._means)
         self._may_expand = self._square * self._weight < _MOST_EXPANDED * least_alpha
+        self._along_means: Array = None
 
     def weighted(self, values: Array) -> Array:
         return values if self._roots is None else values * self._roots
@@ -112,13 +112,11 @@ class _Centred:
         out -= self._means[:, None] * (self._weight * np.einsum("i,ij->j", self._means, B))
         return out
 
-    @functools.cached_property
-    def _along_means(self) -> Array:
-        return sparse_product(self._X, self._means[:, None])
-
     def kernel_times(self, B: Array) -> Array:
         if B.shape[1] == 1 or not self._may_expand:
             return self.times(self.transpose_times(B))
+        if self._along_means is None:
+            self._along_means = sparse_product(self._X, self._means[:, None])
         out = sparse_gram_product(self._transposed, B := self.weighted(B))
         out -= (self._along_means - self._square) * np.einsum("ij->j", B) + _column_dots(self._along_means, B)
         return self.weighted(out)

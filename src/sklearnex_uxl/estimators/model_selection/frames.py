@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from sklearnex_uxl.dispatch import forks
 from sklearnex_uxl.estimators.validators import is_pandas
 from sklearnex_uxl.operations.contract import Array
 
 
 @functools.cache
+@forks.delayed()
 def _maker() -> Any:
     try:
         from pandas.api.internals import create_dataframe_from_blocks
