@@ -1,1 +1,1 @@
-"""Benchmarks. The README lists the commands."""
+"""Benchmarks. ``python -m benchmarks --help`` lists the suites."""

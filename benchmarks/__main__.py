@@ -1,55 +1,71 @@
-"""Time stock scikit-learn, scikit-learn-intelex and this package side by side, and print a Markdown table."""
+"""Time stock scikit-learn, scikit-learn-intelex (the peer) and this package side by side."""
 
 from __future__ import annotations
 
 import argparse
-import json
+import importlib
+import itertools
+import signal
 import sys
-from pathlib import Path
-from typing import Any
+from types import ModuleType
 
-from benchmarks import page
-from benchmarks.machine import measure_peaks, restart_without_handicaps
-from benchmarks.race import race
-from benchmarks.results import HEADER, Row, means_markdown, rows_of
-from benchmarks.workload import workloads
+from benchmarks.runner.jobs import PAGES, Job
+from benchmarks.runner.processes import EngineError
+
+SUITES = {
+    "scripts": "whole scripts, from Python's start to its exit",
+    "steps": "single fits and predictions (the default)",
+    "sweep": "each estimator over sizes, kinds of data, layouts and threads",
+    "growth": "time and memory at ten times the rows",
+    "gpu": "a GPU beside stock and our host kernels",
+    "gpu-limits": "the sizes at which a GPU starts to beat the host",
+    "dask": "fits from files larger than the workers' memory, beside dask-ml",
+    "startup": "what this package adds to Python's start and to imports",
+    "overhead": "what the patch adds to a call that it declines",
+    "lightgbm": "histogram boosting beside LightGBM",
+}
 
 
-def _race(name: str, pythons: dict[str, str], folder: Path | None) -> dict[str, Any]:
-    if folder is None:
-        return race(name, pythons)
-    if not (kept := folder / f"{name}.json").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(race(name, pythons)))
-    return json.loads(kept.read_text())
-
-
-def main() -> None:
+def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    """Only the chosen suite is imported."""
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+        arguments = ["steps", *arguments]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--peer", help="a Python that has scikit-learn-intelex")
-    parser.add_argument("--onedal", action="store_true", help='also time this package with backend="onedal"')
-    parser.add_argument("-k", action="append", help="only workloads whose name holds this")
-    parser.add_argument("--keep", type=Path, help="a folder of finished races, which lets a run go on later")
-    parser.add_argument("--publish", action="store_true", help="write docs/results.md and its chart")
-    options = parser.parse_args()
-    if options.publish and (options.k or not options.peer):
-        parser.error("--publish needs --peer, and every workload")
-    restart_without_handicaps()
-    chosen = {"stock": True, "peer": options.peer, "ours": True, "onedal": options.onedal}
-    pythons = {name: options.peer if name == "peer" else sys.executable for name in chosen if chosen[name]}
-    if not (names := [name for name in workloads() if any(word in name for word in options.k or [""])]):
-        parser.error(f"no workload matches. The names are: {', '.join(workloads())}")
-    peaks = measure_peaks()
-    rows: list[Row] = []
-    print(HEADER)
-    for name in names:
-        for row in rows_of(name, _race(name, pythons, options.keep), peaks):
-            print(row.markdown(), flush=True)
-            rows.append(row)
-    print(means_markdown(rows))
-    if options.publish:
-        page.write(rows, peaks, options.peer)
+    commands = parser.add_subparsers(dest="suite", metavar="SUITE", required=True)
+    parsers = {name: commands.add_parser(name, help=summary) for name, summary in SUITES.items()}
+    if arguments[0] not in SUITES:
+        parser.parse_args(arguments)  # prints the help or the error, and exits
+    suite = importlib.import_module(f"benchmarks.suites.{arguments[0].replace('-', '_')}")
+    own = parsers[arguments[0]]
+    own.description, own.formatter_class = suite.__doc__, argparse.RawDescriptionHelpFormatter
+    suite.add_options(own)
+    options = parser.parse_args(arguments)
+    if options.publish and len(options.threads) * len(options.device) > 1:
+        own.error("a page holds one number of threads and one device")
+    if options.publish == PAGES and options.k:
+        own.error("with -k, give --publish another folder than the manual's")
+    return suite, options
+
+
+def main(arguments: list[str]) -> int:
+    suite, options = parse(arguments)
+    # Some suites set the numbers of threads side by side in one job.
+    threads = options.threads[:1] if getattr(suite, "COMPARES_THREADS", False) else options.threads
+    jobs = [Job(options, *point) for point in itertools.product(threads, options.device)]
+    shortfalls: list[str] = []
+    for job in jobs:
+        label = f"threads={job.threads} device={job.device or 'cpu'}" if len(jobs) > 1 else ""
+        if label:
+            print(f"\n## {label}\n", flush=True)
+        shortfalls += (f"{label}: {line}" if label else line for line in suite.run(job))
+    if shortfalls:
+        print("\nFalls short:", *shortfalls, sep="\n- ")
+    return int(options.check and bool(shortfalls))
 
 
 if __name__ == "__main__":
-    main()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the workers are closed
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except EngineError as error:
+        sys.exit(str(error))

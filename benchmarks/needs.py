@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import KDTree
 
-from benchmarks.machine import Peaks
+from benchmarks.peaks import Peaks
 
 _CACHE_BYTES = 32 * 2**20  # data up to this size is read from memory only once
 _EXP = 14  # operations in one exponential, logarithm or division

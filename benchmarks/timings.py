@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from benchmarks.machine import restart_without_handicaps
+from benchmarks.runner.machine import restart_without_handicaps
 from sklearnex_uxl.backends.timings import Timings
 from sklearnex_uxl.dispatch import tuned
 from sklearnex_uxl.plugin.tune import command, measure

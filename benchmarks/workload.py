@@ -1,11 +1,14 @@
-"""What a module in ``workloads`` declares: `WORKLOADS` to race, `SWEEPS` for thresholds, and `GROWTH`."""
+"""What a module in ``workloads`` declares: `WORKLOADS` to time, `SWEEPS` for thresholds, and `GROWTH`.
+
+`TITLE` heads its section of the results. `LARGE` names the workloads that only scale another one up.
+"""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +16,23 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from benchmarks.needs import Needs, needs_of
+from benchmarks.runner.engines import Engine
+from benchmarks.runner.timing import timed
+
+# The steps on the chart. They lean to the estimators that the peer accelerates too.
+CORE = frozenset(
+    """
+    kmeans_photo.fit kmeans_fashion.fit dbscan_flights.fit dbscan_2d.fit pca_fashion.fit pca_tall.fit
+    linear_tall.fit linear_tall.predict ridge_fashion.fit lasso_tall.fit logistic_fashion.fit
+    logistic_tall.fit knn_fashion.fit_predict knn_flights.fit_predict svc_fashion.fit svc_fashion.predict
+    svr_flights.fit svr_flights.predict svm_sparse.fit svm_sparse.predict forest_continuous.fit
+    forest_flights.fit forest_flights.predict forest_fashion.fit forest_fashion.predict
+    extratrees_flights.fit extratrees_flights.predict forest_one_row.predict tsne_digits.fit
+    hdbscan_flights.fit lof_flights.fit covariance_tall.fit mixture_flights.fit boosting_flights.predict
+    cosine_distances.call correlation_distances.call grid_search.fit tiny_fits.fit
+    """.split()  # noqa: SIM905
+)
+CORE_WORKLOADS = frozenset(step.partition(".")[0] for step in CORE)
 
 
 class Workload(NamedTuple):
@@ -24,6 +44,24 @@ class Workload(NamedTuple):
     steps: Mapping[str, Callable[[], Any]]
     quality: Callable[[Any], float]
     needs: Callable[[str], Needs | None] = lambda step: None
+
+
+class Timing(NamedTuple):
+    seconds: float
+    backends: list[str]
+    gpu_backends: list[str]
+
+
+def run_steps(workload: Workload, engine: Engine) -> tuple[dict[str, Timing], Any]:
+    """Each step's timing, and the last one's result."""
+    timings, result = {}, None
+    for step, action in workload.steps.items():
+        with engine.recording() as report:
+            seconds, result = timed(action)
+        calls = report.calls if report else []
+        on_gpu = {call.backend for call in calls if call.device != "cpu"}
+        timings[step] = Timing(seconds, sorted({call.backend for call in calls}), sorted(on_gpu))
+    return timings, result
 
 
 class Sweep(NamedTuple):
@@ -88,19 +126,23 @@ def unsupervised(model: Any, X: Any, quality: Callable[[Any], float], *methods: 
     return Workload(steps, lambda _: quality(model), lambda method: needs_of(model, method, X))
 
 
-def _modules() -> Iterator[Any]:
-    for module in pkgutil.iter_modules([str(Path(__file__).with_name("workloads"))]):
-        yield importlib.import_module(f"benchmarks.workloads.{module.name}")
+def family(name: str) -> Any:
+    return importlib.import_module(f"benchmarks.workloads.{name}")
+
+
+def families() -> dict[str, Any]:
+    modules = pkgutil.iter_modules([str(Path(__file__).with_name("workloads"))])
+    return {module.name: family(module.name) for module in modules}
 
 
 def workloads() -> dict[str, Callable[[], Workload]]:
-    return {name: make for module in _modules() for name, make in module.WORKLOADS.items()}
+    return {name: make for module in families().values() for name, make in module.WORKLOADS.items()}
 
 
 @functools.cache
 def sweeps() -> list[Sweep]:
-    return [sweep for module in _modules() for sweep in getattr(module, "SWEEPS", ())]
+    return [sweep for module in families().values() for sweep in getattr(module, "SWEEPS", ())]
 
 
 def growths() -> dict[str, Growth]:
-    return {growth.name: growth for module in _modules() for growth in getattr(module, "GROWTH", ())}
+    return {growth.name: growth for module in families().values() for growth in getattr(module, "GROWTH", ())}

@@ -1,1 +1,1 @@
-"""Every estimator over a grid of sizes, dtypes, layouts and threads: ``python -m benchmarks.sweep``."""
+"""Every estimator over a grid of sizes, dtypes, layouts and threads: ``python -m benchmarks sweep``."""

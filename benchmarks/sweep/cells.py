@@ -33,7 +33,7 @@ class Cell(NamedTuple):
     columns: int
     dtype: str
     layout: str
-    threads: str  # "one" or "all"
+    threads: int
     data: str = "normal"
     classes: int = OWN
     targets: int = OWN
@@ -50,7 +50,7 @@ class Cell(NamedTuple):
         size = f"{self.rows:>7} x {self.columns:<4}"
         counts = {"classes": self.classes, "targets": self.targets, "neighbours": self.neighbours}
         problem = " ".join([self.data, *(f"{axis}={count}" for axis, count in counts.items() if count)])
-        variant = f"{self.dtype} {self.layout:6} {self.threads} {problem:37}"
+        variant = f"{self.dtype} {self.layout:6} threads={self.threads} {problem:37}"
         return f"{f'{self.name}.{self.method}':46} {size} {variant}"
 
 

@@ -1,1 +1,1 @@
-"""A module for each family. They import scikit-learn alone, since the rival runs them too."""
+"""A module for each family. They import scikit-learn alone, since the peer runs them too."""

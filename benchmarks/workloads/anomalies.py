@@ -48,6 +48,7 @@ def _on_sphere(model: Any, rows: int, *methods: str) -> Workload:
 
 _MIXTURE = partial(BayesianGaussianMixture, n_components=10, max_iter=30, random_state=0)
 
+TITLE = "Outliers and densities"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{name}_{data}": partial(_scoring, model, data, rows, 20_000)

@@ -81,6 +81,7 @@ _FITS: dict[str, tuple[Any, int, str]] = {
     "hdbscan_euclidean": (HDBSCAN(25, copy=True), 4_000, "wide"),
 }
 
+TITLE = "Clustering and its scores"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{name}_{data}": partial(_fit, model, data, rows)

@@ -12,6 +12,7 @@ def _tall(subject: type, rows: int, columns: int, *methods: str) -> Workload:
     )
 
 
+TITLE = "Covariance"
 WORKLOADS = {
     "covariance_tall": partial(_tall, EmpiricalCovariance, 500_000, 100),
     "covariance_shrunk": partial(_tall, ShrunkCovariance, 500_000, 40, "score", "mahalanobis"),

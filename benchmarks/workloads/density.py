@@ -12,6 +12,7 @@ def cluster_count(model: Any) -> float:
     return model.labels_.max() + 1
 
 
+TITLE = "DBSCAN and HDBSCAN"
 WORKLOADS = {
     "dbscan_flights": lambda: unsupervised(DBSCAN(0.5), flights(60_000, True)[0], cluster_count),
     "dbscan_2d": lambda: unsupervised(

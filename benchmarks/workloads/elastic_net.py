@@ -3,6 +3,7 @@ from sklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from benchmarks.datasets import flights, regression
 from benchmarks.workload import Growth, Sweep, fit_of, supervised
 
+TITLE = "Lasso and ElasticNet"
 WORKLOADS = {
     "lasso_tall": lambda: supervised(Lasso(0.5), *regression(300_000, 100), 10_000, time_predict=False),
     "elastic_net_flights": lambda: supervised(ElasticNet(0.01), *flights(320_000, scaled=True), 100_000),

@@ -16,7 +16,7 @@ def _late_frame() -> tuple[Any, Any]:
     return frame, delay > 15
 
 
-# Each is also fitted by LightGBM, in `benchmarks.beside_lightgbm`.
+# Each is also fitted by LightGBM, in ``python -m benchmarks lightgbm``.
 BOOSTED: dict[str, Callable[[], tuple[Any, Any]]] = {
     "histogram_flights": _late_frame,
     "histogram_continuous": lambda: make_classification(40_000, 15, n_informative=10, random_state=0),
@@ -50,6 +50,7 @@ def _importance() -> Workload:
     return Workload({"call": step}, lambda found: found.importances_mean.max())
 
 
+TITLE = "Histogram boosting, bagging and AdaBoost"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{name: partial(_boosted, name) for name in BOOSTED},
     "histogram_stopping": lambda: _workload(
@@ -70,6 +71,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     ),
     "permutation_importance": _importance,
 }
+LARGE = {"histogram_tall"}
 
 SWEEPS = [
     Sweep(subject.__name__ + label, partial(subject, **parameters), methods)

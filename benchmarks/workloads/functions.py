@@ -36,6 +36,7 @@ def _split() -> Workload:
     return _call(model_selection.train_test_split, X, y, random_state=0, quality=lambda parts: parts[3].std())
 
 
+TITLE = "Distances, kernels and other functions"
 WORKLOADS = {
     "cosine_distances": lambda: _distances("cosine"),
     "correlation_distances": lambda: _distances("correlation"),

@@ -11,6 +11,7 @@ def _variance(model: Any) -> float:
     return model.explained_variance_.sum()
 
 
+TITLE = "IncrementalPCA"
 WORKLOADS = {
     "incremental_pca_fashion": lambda: unsupervised(
         IncrementalPCA(50), fashion(20_000)[0], _variance, "transform"

@@ -4,6 +4,7 @@ from sklearn.datasets import load_digits
 from benchmarks.datasets import fashion, flights, photo
 from benchmarks.workload import Growth, Sweep, fit_of, unsupervised
 
+TITLE = "KMeans"
 WORKLOADS = {
     "kmeans_photo": lambda: unsupervised(
         KMeans(64, random_state=0), photo(), lambda m: m.inertia_, "predict"

@@ -4,6 +4,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from benchmarks.datasets import fashion, regression
 from benchmarks.workload import Growth, Sweep, fit_of, supervised
 
+TITLE = "LinearRegression and Ridge"
 WORKLOADS = {
     "linear_tall": lambda: supervised(LinearRegression(), *regression(1_000_000, 50), 300_000),
     "ridge_fashion": lambda: supervised(Ridge(), *fashion(60_000, np.float64), 10_000, time_predict=False),

@@ -39,6 +39,7 @@ class _Binary(LogisticRegression):  # type: ignore[misc]
         return super().fit(X, y > 0)
 
 
+TITLE = "Logistic regression"
 WORKLOADS = {
     "logistic_fashion": lambda: supervised(LogisticRegression(), *fashion(25_000), 5_000, time_predict=False),
     "logistic_tall": _tall,

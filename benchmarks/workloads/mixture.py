@@ -24,6 +24,7 @@ def _fashion() -> Workload:
     return unsupervised(GaussianMixture(10, random_state=0), X, _bound, "predict")
 
 
+TITLE = "Gaussian mixtures"
 WORKLOADS = {
     "mixture_flights": partial(_flights, "full"),
     **{f"mixture_{kind}": partial(_flights, kind) for kind in _KINDS[1:]},

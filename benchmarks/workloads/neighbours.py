@@ -65,6 +65,7 @@ def _radius_delays() -> Workload:
     )
 
 
+TITLE = "Nearest neighbours"
 WORKLOADS = {
     "knn_fashion": lambda: _lazy(KNeighborsClassifier(n_jobs=-1), *fashion(35_000), 5_000),
     "knn_flights": lambda: _lazy(KNeighborsRegressor(n_jobs=-1), *flights(300_000, True), 50_000),

@@ -10,6 +10,7 @@ def _variance(model: Any) -> float:
     return model.explained_variance_.sum()
 
 
+TITLE = "PCA"
 WORKLOADS = {
     "pca_fashion": lambda: unsupervised(PCA(50), fashion(60_000)[0], _variance, "transform"),
     "pca_tall": lambda: unsupervised(PCA(10), regression(1_000_000, 50)[0], _variance, "transform"),

@@ -17,6 +17,7 @@ def _tall(subject: type) -> Workload:
     return unsupervised(subject(), regression(1_000_000, 30)[0], _mean_scale, *_MAPS)
 
 
+TITLE = "Scalers"
 WORKLOADS = {
     **{f"scaler_{name}": partial(_tall, subject) for name, subject in _SCALERS.items()},
     "scaler_fashion": lambda: unsupervised(StandardScaler(), fashion(60_000)[0], _mean_scale, "transform"),

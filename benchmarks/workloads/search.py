@@ -23,4 +23,5 @@ def _grid_search() -> Workload:
     )
 
 
+TITLE = "Grid search"
 WORKLOADS = {"grid_search": _grid_search}

@@ -16,4 +16,5 @@ def _tiny_fits() -> Workload:
     )
 
 
+TITLE = "Tiny fits"
 WORKLOADS = {"tiny_fits": _tiny_fits}

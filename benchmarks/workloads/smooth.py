@@ -36,6 +36,7 @@ def _nystroem(data: str, gamma: float) -> Workload:
 _EPOCHS = {"max_iter": 10, "random_state": 0}
 _NOISY = 1.0 * RBF() + WhiteKernel()
 
+TITLE = "Neural networks and kernel regression"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{name}_{data}": partial(_supervised, model, data, rows)

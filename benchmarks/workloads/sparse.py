@@ -64,6 +64,7 @@ def _distances(form: str, function: Callable[..., Any]) -> Workload:
 
 _FORMS = "onehot", "dummies", "tfidf"
 
+TITLE = "One-hot and TF-IDF columns"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{name}_{form}": partial(_workload, form, *model)

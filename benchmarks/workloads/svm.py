@@ -22,6 +22,7 @@ def _probabilities() -> Workload:
     return Workload(steps, lambda shares: shares.max(axis=1).mean())
 
 
+TITLE = "Support vector machines"
 WORKLOADS = {
     "svc_fashion": lambda: supervised(SVC(), *fashion(10_000), 2_000),
     "svc_probability": _probabilities,

@@ -115,6 +115,7 @@ _ENCODERS = {
     "most_frequent": partial(impute.SimpleImputer, strategy="most_frequent"),
 }
 
+TITLE = "Encoders, imputers, metrics and serving"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"table_{name}_{form}": partial(_words, make, storage)

@@ -77,6 +77,7 @@ def _fitting(name: str, form: str) -> Workload:
     return Workload({"fit": lambda: model.fit(X, y)}, lambda _: model.score(X, y))
 
 
+TITLE = "Text"
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{name}_{form}": partial(_vectorizing, make, times)
@@ -90,6 +91,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
         if form != "pixels" or not name.startswith(("lda", "lbfgs"))
     },
 }
+LARGE = {name for name in WORKLOADS if name.endswith("_ten_fortunes")}
 
 SWEEPS = [
     *(

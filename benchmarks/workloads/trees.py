@@ -36,6 +36,7 @@ def _histogram_boosting(kind: Any, X: np.ndarray, y: np.ndarray, iterations: int
     )
 
 
+TITLE = "Trees and forests"
 WORKLOADS = {
     "forest_continuous": lambda: supervised(
         ensemble.RandomForestClassifier(**_FOREST), *_continuous(60_000), 10_000, False

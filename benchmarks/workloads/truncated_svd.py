@@ -21,6 +21,7 @@ def _reduce(X: Any, count: int) -> Workload:
     return unsupervised(model, X, lambda fitted: fitted.explained_variance_ratio_.sum(), "transform")
 
 
+TITLE = "TruncatedSVD"
 WORKLOADS = {
     "truncated_svd_documents": lambda: _reduce(_documents(15_000, 40_000, 150), 100),
     "truncated_svd_fashion": lambda: _reduce(fashion(60_000)[0], 50),

@@ -9,6 +9,7 @@ def _embedding(X: object, **parameters: int) -> Workload:
     return unsupervised(TSNE(random_state=0, **parameters), X, lambda model: model.kl_divergence_)
 
 
+TITLE = "t-SNE"
 WORKLOADS = {
     "tsne_digits": lambda: _embedding(load_digits().data),
     "tsne_flights_3d": lambda: _embedding(flights(1_000, scaled=True)[0], n_components=3),

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 
-from benchmarks.sweep.__main__ import parse_options
+from benchmarks.__main__ import parse
 from benchmarks.sweep.axes import COUNTS
 from benchmarks.sweep.cells import LAYOUTS, Cell, call_of
 from benchmarks.sweep.data import KINDS, SENTINEL, labelled_rows
@@ -15,14 +15,14 @@ from benchmarks.workload import sweeps
 from sklearnex_uxl import get_patch_names
 from sklearnex_uxl.patching.catalogue import AUXILIARY, names_for
 
-CELL = Cell("Ridge", "fit", 100, 2, "float64", "C", "one")
+CELL = Cell("Ridge", "fit", 100, 2, "float64", "C", 1)
 
 
 class Table:
     def __init__(self, times, peer_answer=1.0, megabytes=100):
         self.megabytes = {"ours": megabytes}
         self.attributes, self.backend, self.unpatched = {}, "native", None
-        self.pythons = dict.fromkeys(times)
+        self.engines = dict.fromkeys(times)
         self.times, self.answers = times, {"peer": peer_answer}
 
     def ask(self, engine, cell, answer=False, patch="on"):
@@ -78,7 +78,7 @@ def test_a_declined_call_is_judged_within_one_process(unpatched, fault):
 
 
 def cells_of(arguments):
-    return [cell for series in series_of(parse_options(arguments.split())) for cell in series]
+    return [cell for series in series_of(parse(["sweep", *arguments.split()])[1]) for cell in series]
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,15 @@
-"""Where a GPU starts to beat the host, for the tuning tables of its backends. It needs PyTorch and CUDA.
-
-Each cell has the host's milliseconds, and then the GPU's. For data on the device, the host's time includes
-the copies that a fallback makes. A star marks the calls that the tables send to the GPU.
-"""
+"""The calls and shapes at which ``python -m benchmarks gpu-limits`` compares a GPU with the host."""
 
 from __future__ import annotations
 
-import argparse
 import functools
-import time
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from sklearn import cluster, decomposition, ensemble, linear_model, manifold, metrics, mixture, neighbors, svm
-from threadpoolctl import threadpool_limits
-
-from benchmarks.contestant import patch
-from benchmarks.machine import cores, restart_without_handicaps
-from sklearnex_uxl import config_context
 
 Call = Callable[[Any], Any]
-_SLOW_SECONDS = 0.12  # a call is not repeated beyond, nor tried on fewer threads
 
 
 class Case(NamedTuple):
@@ -38,7 +24,7 @@ def _fit(model: Any, target: Callable[[Any], Any] = lambda y: None) -> Callable[
 
 def _query(model: Any, method: str, rows: int) -> Callable[[Any, Any], Call]:
     """It is fitted to so many rows of the same kind as X."""
-    return lambda X, y: getattr(model.fit(*_table(rows, X.shape[1], 1)), method)
+    return lambda X, y: getattr(model.fit(*table(rows, X.shape[1], 1)), method)
 
 
 def _scan(X: Any, y: Any) -> Call:
@@ -118,57 +104,9 @@ CASES = {
 
 
 @functools.cache
-def _table(rows: int, columns: int, seed: int = 0) -> tuple[Any, Any]:
+def table(rows: int, columns: int, seed: int = 0) -> tuple[Any, Any]:
     """Eight clusters of float32 that overlap."""
     random = np.random.default_rng(seed)
     X = random.standard_normal((rows, columns), np.float32)
     X += np.random.default_rng(9).standard_normal((8, columns), np.float32)[random.integers(8, size=rows)]
     return X, X[:, 0] + np.sin(2 * X[:, 1]) + random.standard_normal(rows) / 2
-
-
-def _seconds(call: Call, data: Any, least_runs: int, **settings: Any) -> float:
-    times: list[float] = []
-    with config_context(**settings):
-        while len(times) < least_runs or (len(times) < 4 and sum(times) < _SLOW_SECONDS):
-            started = time.perf_counter()
-            call(data)
-            torch.cuda.synchronize()
-            times.append(time.perf_counter() - started)
-    return min(times)
-
-
-def _cells(case: Case, shape: str, threads: list[int], recording: Callable[[], Any]) -> list[str]:
-    X, y = _table(*(int(float(size)) for size in shape.split("x")))
-    call, data, cells = case.make(X, y), torch.tensor(X, device="cuda") if case.is_on_device else X, []
-    for count in threads:
-        with threadpool_limits(count):
-            host = _seconds(call, data, 1, target_offload="cpu")
-            gpu = _seconds(call, data, 2, target_offload="cuda:0", policy="always")
-            with config_context(target_offload="cuda:0"), recording() as report:
-                call(data)
-        cells.append(f"{1e3 * host:.1f}, {1e3 * gpu:.1f}{'*' * (report.calls[-1].device != 'cpu')}")
-        if host > _SLOW_SECONDS:
-            break
-    return cells
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_limits", description=__doc__)
-    parser.add_argument("--threads", nargs="+", type=int, default=[cores(), 4], help="of the host")
-    parser.add_argument("-k", action="append", help="only calls whose name holds this")
-    options = parser.parse_args()
-    restart_without_handicaps()
-    recording = patch("ours")
-    warnings.simplefilter("ignore")
-    print(f"| Call | X | {' | '.join(f'{count} threads' for count in options.threads)} |")
-    print(f"|---|---|{'---:|' * len(options.threads)}")
-    for name, case in CASES.items():
-        for shape in case.shapes.split() if any(word in name for word in options.k or [""]) else ():
-            print(
-                f"| {name} | {shape} | {' | '.join(_cells(case, shape, options.threads, recording))} |",
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,15 +1,12 @@
-"""One engine's fits, on a cluster of its own. It prints a line of JSON for each."""
+"""One engine's fits, on a cluster of its own. They run in a `Worker`, which is the cluster's client."""
 
 from __future__ import annotations
 
+import atexit
+import functools
 import importlib
-import json
 import os
-import re
-import sys
-import time
-import warnings
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import dask
@@ -19,8 +16,11 @@ import pandas as pd
 
 from benchmarks.dask.cluster import on_loopback
 from benchmarks.dask.files import CLUSTERS, COLUMNS, ROWS_PER_FILE
+from benchmarks.runner.memory import peak_mb, reset_peak_mb
+from benchmarks.runner.timing import timed
 
 WORKERS = 2
+_MB_PER_MIB = 2**20 / 1e6  # Dask's limits are decimal
 
 
 class Case(NamedTuple):
@@ -74,39 +74,32 @@ def _quality(name: str, model: Any, rows: pd.DataFrame) -> float:
     return np.mean(np.logaddexp(0, scores * (1 - 2 * rows["label"])))
 
 
-def _forget_peak(process: int) -> None:
-    Path(f"/proc/{process}/clear_refs").write_text("5")
+@functools.cache
+def _client(engine: str, limit_mb: int) -> Any:
+    stack = ExitStack()
+    client = stack.enter_context(on_loopback(WORKERS, memory_limit=limit_mb * 10**6))
+    stack.enter_context(client.as_current())
+    atexit.register(stack.close)
+    module = "sklearnex_uxl.data.dask.input" if engine == "ours" else "dask_ml"
+    client.run(lambda: importlib.import_module(module) and None)
+    return client
 
 
-def _peak_mb(process: int) -> float:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
+@functools.cache
+def warm_up(engine: str, limit_mb: int, name: str, *paths: str) -> None:
+    """Imports and compilation are not timed."""
+    _client(engine, limit_mb)
+    _fit(engine, name, list(paths))
 
 
-def serve(engine: str, limit_mb: int, fits: list[str], paths: list[str]) -> None:
-    warnings.simplefilter("ignore")
-    if engine == "ours":
-        importlib.import_module("sklearnex_uxl").patch_sklearn(verbose=False)
-    rows, warm = pd.read_parquet(paths[0]).iloc[:10_000], set()
-    with on_loopback(WORKERS, memory_limit=limit_mb * 10**6) as client, client.as_current():
-        # Imports and compilation are not timed.
-        module = "sklearnex_uxl.data.dask.input" if engine == "ours" else "dask_ml"
-        client.run(lambda: importlib.import_module(module) and None)
-        for name, size in (fit.split(":") for fit in fits):
-            if name not in warm:
-                _fit(engine, name, paths[:WORKERS])
-                warm.add(name)
-            processes = [os.getpid(), *client.run(os.getpid).values()]
-            for process in processes:
-                _forget_peak(process)
-            print(json.dumps({"started": name}), flush=True)
-            started = time.perf_counter()
-            model = _fit(engine, name, paths[: int(size)])
-            found = {"seconds": time.perf_counter() - started, "caller_mb": _peak_mb(processes[0])}
-            # A worker that was replaced went over its limit, and left no reading.
-            steady = set(client.run(os.getpid).values()) == set(processes[1:])
-            found["worker_mb"] = max(map(_peak_mb, processes[1:])) if steady else float("nan")
-            print(json.dumps({**found, "quality": float(_quality(name, model, rows))}), flush=True)
-
-
-if __name__ == "__main__":
-    serve(sys.argv[1], int(sys.argv[2]), sys.argv[3].split(","), sys.argv[4:])
+def measure(engine: str, limit_mb: int, name: str, *paths: str) -> dict[str, float]:
+    client = _client(engine, limit_mb)
+    workers = set(client.run(os.getpid).values())
+    for process in os.getpid(), *workers:
+        reset_peak_mb(process)
+    seconds, model = timed(lambda: _fit(engine, name, list(paths)))
+    found = {"seconds": seconds, "caller_mb": peak_mb() * _MB_PER_MIB}
+    # A worker that was replaced went over its limit, and left no reading.
+    steady = set(client.run(os.getpid).values()) == workers
+    found["worker_mb"] = max(map(peak_mb, workers)) * _MB_PER_MIB if steady else float("nan")
+    return {**found, "quality": float(_quality(name, model, pd.read_parquet(paths[0]).iloc[:10_000]))}

@@ -1,0 +1,1 @@
+"""What every suite measures with: engines, timing, memory and processes."""
