@@ -19,21 +19,27 @@ PAGE = ROOT / "docs" / "reference" / "support.md"
 STAMP = "the options of scikit-learn {}.{}".format(*RELEASE)
 
 _INTRODUCTION = f"""\
-# What is supported
+# Support table
 
 `make docs` writes this page from the dispatch rules and {STAMP}.
-To ask about one call on your own machine, use [`explain`](interface.md).
+[Is my estimator accelerated?](../guide/accelerated.md) is the short version. To ask about one call on your
+own machine, use [`explain`](interface.md#explain-and-profile).
 
-A backend's cell gives the dtypes of X for which it takes the method's main operation: 32 is float32, and
+A backend's cell gives the dtypes of X for which it runs the method's main computation: 32 is float32, and
 64 is float64. Integers count as float64. The other steps of a call may run on another backend. Options are
 tried one at a time, on a small X of six columns, with the rest at their defaults.
 
-For every estimator, these run as stock: a method that is not listed, bad input, a dtype that the kernels
-lack, fitted attributes that were replaced with something else, and a subclass that overrides a step which
-would be skipped. So do small inputs and each case under "No gain", unless `policy="always"` is set. What one
-backend "passes on" goes to the next, and at last to stock.
+The notes under each table quote the reasons that the profile and `explain` can give:
 
-Work that is all BLAS's or LAPACK's is left to stock on purpose: a perceptron's predictions and its `lbfgs`
+- **Also stock** lists further cases that run as stock.
+- **No gain** lists cases that run as stock because we would be no faster, unless `policy="always"` is set.
+- What a backend **passes on** goes to the next backend, and at last to stock.
+
+For every estimator, these also run as stock: a method that is not listed, invalid input, a dtype that the
+kernels lack, fitted attributes that were replaced with something else, and a subclass that overrides a step
+which we would skip. So do small inputs, unless `policy="always"` is set.
+
+Work whose time is all in BLAS or LAPACK is left to stock on purpose: an MLP's predictions and its `lbfgs`
 fit, and a Gaussian process's fit with fixed hyperparameters and its predicted covariance.
 """
 # From this many, the options that fall back are given as those that do not.
