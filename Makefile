@@ -19,15 +19,10 @@ export SKLEARNEX_UXL_PURE_PYTHON ?= 0
 # scikit-learn-intelex, with daal4py, has wheels for x86-64 only.
 PEER := $(if $(filter x86_64,$(MACHINE)),.peer/ready)
 
-.PHONY: demo test lint format install develop test-widths test-devices test-install
+.PHONY: demo test lint site format install develop test-widths test-devices test-install
 
 demo: install
-	@echo "== Stock scikit-learn"
-	@$(BIN)/python examples/flights.py
-	@$(if $(PEER),echo; echo "== The same script on oneDAL"; \
-		SKLEARNEX_UXL_BACKEND=onedal $(BIN)/python -m sklearnex_uxl --profile examples/flights.py)
-	@echo; echo "== The same script by default: each call on the fastest backend for this CPU"
-	@$(BIN)/python -m sklearnex_uxl --profile examples/flights.py
+	@$(BIN)/python examples/compare.py examples/flights.py
 
 test: install $(PEER)
 	$(PYTEST)
@@ -40,7 +35,7 @@ test-widths: install
 			-k 'backends or (native and (float or fortran or weights))' || exit; \
 	done
 
-lint: .venv/ready
+lint: .venv/ready site
 	$(BIN)/ruff check .
 	$(BIN)/ruff check --preview --select unspecified-encoding src cpp examples
 	$(BIN)/ruff format --check .
@@ -48,6 +43,10 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	PYTHONPATH=src $(BIN)/lint-imports
+
+# The manual, in build/site. A broken link or anchor, or a page that mkdocs.yml omits, is an error.
+site: .venv/ready
+	$(BIN)/mkdocs build --strict
 
 format: .venv/ready
 	$(BIN)/ruff format .
