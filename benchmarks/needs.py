@@ -156,7 +156,7 @@ def _tsne(model: Any, method: str, X: Any) -> Needs:
 def _search_over_folds(model: Any, method: str, X: Any) -> Needs:
     whole = Needs()
     for _, step in model.best_estimator_.steps:
-        whole = whole.plus(needs_of(step, "fit", X))
+        whole = whole.plus(needs_of(step, "fit", X) or Needs())
         X = step.transform(X) if hasattr(step, "transform") else X
     return whole.plus(whole, len(model.cv_results_["params"]) * (model.n_splits_ - 1))
 
@@ -184,7 +184,8 @@ _BY_MODULE: dict[str, Callable[[Any, str, Any], Needs]] = {
 }
 
 
-def needs_of(model: Any, method: str, X: Any) -> Needs:
-    """What ``model.method(X)`` needs, for a fitted model."""
+def needs_of(model: Any, method: str, X: Any) -> Needs | None:
+    """What ``model.method(X)`` needs, for a fitted model, or ``None`` if its family has no count."""
     module = type(model).__module__.removeprefix("sklearn.")
-    return next(count for name, count in _BY_MODULE.items() if module.startswith(name))(model, method, X)
+    count = next((count for name, count in _BY_MODULE.items() if module.startswith(name)), None)
+    return count(model, method, X) if count else None

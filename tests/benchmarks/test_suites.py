@@ -4,7 +4,9 @@ import sys
 import tomllib
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from sklearn.kernel_ridge import KernelRidge
 
 from benchmarks.__main__ import main, parse
 from benchmarks.gpu.heavy import HEAVY
@@ -12,7 +14,7 @@ from benchmarks.reports import pages
 from benchmarks.runner.jobs import Job
 from benchmarks.runner.processes import EngineError, Program
 from benchmarks.suites import gpu, growth, scripts, steps
-from benchmarks.workload import CORE, CORE_WORKLOADS, Growth, Timing, workloads
+from benchmarks.workload import CORE, CORE_WORKLOADS, Growth, Timing, supervised, workloads
 
 STOCK = Program(12, 400, "AUC 0.7500 of 1000\n")
 WITH_PEER = ["--peer", sys.executable]
@@ -124,6 +126,10 @@ def test_a_failed_workload_lets_the_others_run_but_stops_the_page(publish, monke
         publish("steps", "--others")
     assert "pca_full.fit" in capsys.readouterr().out
     assert not list(tmp_path.iterdir())
+
+
+def test_a_family_without_a_count_of_its_work_has_no_limit():
+    assert supervised(KernelRidge(), np.eye(3), np.ones(3), 1).needs("fit") is None
 
 
 def test_core_other_and_large_workloads_make_up_the_whole():
