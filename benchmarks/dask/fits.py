@@ -86,8 +86,14 @@ def _client(engine: str, limit_mb: int) -> Any:
 
 
 @functools.cache
+def _sample(path: str) -> pd.DataFrame:
+    return pd.read_parquet(path).iloc[:10_000]
+
+
+@functools.cache
 def warm_up(engine: str, limit_mb: int, name: str, *paths: str) -> None:
     """Imports and compilation are not timed."""
+    _sample(paths[0])
     _client(engine, limit_mb)
     _fit(engine, name, list(paths))
 
@@ -102,4 +108,4 @@ def measure(engine: str, limit_mb: int, name: str, *paths: str) -> dict[str, flo
     # A worker that was replaced went over its limit, and left no reading.
     steady = set(client.run(os.getpid).values()) == workers
     found["worker_mb"] = max(map(peak_mb, workers)) * _MB_PER_MIB if steady else float("nan")
-    return {**found, "quality": float(_quality(name, model, pd.read_parquet(paths[0]).iloc[:10_000]))}
+    return {**found, "quality": float(_quality(name, model, _sample(paths[0])))}
