@@ -23,12 +23,17 @@ print(f"Nystroem accuracy {nystroem.fit(X[train], y[train]).score(X[test], y[tes
 
 inputs = ["month", "hour", "humid", "wind_speed", "pressure", "visib"]
 weather = table("weather")[[*inputs, "temp"]].dropna().sample(8000, random_state=0)
-X, y = StandardScaler().fit_transform(weather[inputs]), weather["temp"].to_numpy() - weather["temp"].mean()
-ridge = GridSearchCV(KernelRidge(kernel="rbf"), {"alpha": [0.1, 1], "gamma": [0.1, 0.3]}, cv=3).fit(
-    X[:3000], y[:3000]
+X_weather, y = (
+    StandardScaler().fit_transform(weather[inputs]),
+    weather["temp"].to_numpy() - weather["temp"].mean(),
 )
-print(f"KernelRidge R2 {ridge.score(X[test], y[test]):.4f}")
-svr = SVR(C=30).fit(X[train], y[train])
-print(f"SVR R2 {svr.score(X[test], y[test]):.4f}")
-process = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(), normalize_y=True).fit(X[:800], y[:800])
-print(f"Gaussian process R2 {process.score(X[test], y[test]):.4f}")
+ridge = GridSearchCV(KernelRidge(kernel="rbf"), {"alpha": [0.1, 1], "gamma": [0.1, 0.3]}, cv=3).fit(
+    X_weather[:3000], y[:3000]
+)
+print(f"KernelRidge R2 {ridge.score(X_weather[test], y[test]):.4f}")
+svr = SVR(C=30).fit(X_weather[train], y[train])
+print(f"SVR R2 {svr.score(X_weather[test], y[test]):.4f}")
+process = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(), normalize_y=True).fit(
+    X_weather[:800], y[:800]
+)
+print(f"Gaussian process R2 {process.score(X_weather[test], y[test]):.4f}")

@@ -29,7 +29,7 @@ _MOST_MEMORY, _SPARE_MB = 1.25, 50
 
 _PAGE = """\
 Over these {count} scripts, sklearnex-uxl is **{ours:.1f} times** as fast as stock scikit-learn, and
-scikit-learn-intelex (the peer) is {peer:.2f} times. Both figures are geometric means.
+scikit-learn-intelex (the peer) is {peer:.1f} times. Both figures are geometric means.
 
 ![How many times as fast as stock each script runs, under each accelerator](results-scripts.svg)
 
