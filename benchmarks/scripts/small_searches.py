@@ -32,12 +32,10 @@ scores = cross_validate(
 print("calibrated", [round(float(scores[f"test_{name}"].mean()), 3) for name in metrics])
 
 X_wine, y = load_wine(return_X_y=True)
-print(
-    f"permutation p {permutation_test_score(LinearDiscriminantAnalysis(), X_wine, y, n_permutations=150)[2]:.4f}"
-)
+p_value = permutation_test_score(LinearDiscriminantAnalysis(), X_wine, y, n_permutations=150)[2]
+print(f"permutation p {p_value:.4f}")
 depths = {"max_depth": range(1, 11), "min_samples_leaf": range(1, 11)}
 print(f"tree {GridSearchCV(DecisionTreeClassifier(random_state=0), depths).fit(X_wine, y).best_score_:.4f}")
 X_diabetes, y = load_diabetes(return_X_y=True)
-print(
-    f"ridge {GridSearchCV(Ridge(), {'alpha': [1.1**k for k in range(-100, 20)]}).fit(X_diabetes, y).best_score_:.4f}"
-)
+alphas = {"alpha": [1.1**k for k in range(-100, 20)]}
+print(f"ridge {GridSearchCV(Ridge(), alphas).fit(X_diabetes, y).best_score_:.4f}")
