@@ -23,7 +23,7 @@ _PROBE_ROWS = 200  # on which two fitted models are compared
 _DENSITY = 0.05
 _CLASSES = 3
 _ANSWERS = ("decision_function", "predict_proba", "predict", "transform", "kneighbors")
-_RESULTS = ("negative_outlier_factor_", "kl_divergence_", "covariance_", "labels_")
+_RESULTS = ("negative_outlier_factor_", "kl_divergence_", "covariance_", "labels_", "embedding_")
 
 
 class Cell(NamedTuple):

@@ -15,7 +15,7 @@ from sklearn.cluster import (
     estimate_bandwidth,
 )
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.manifold import SpectralEmbedding, trustworthiness
+from sklearn.manifold import Isomap, SpectralEmbedding, trustworthiness
 from sklearn.metrics import silhouette_samples, silhouette_score
 
 from benchmarks.datasets import embeddings, fashion, flights, fortunes, one_hot_flights, photo, places
@@ -71,6 +71,7 @@ _FITS: dict[str, tuple[Any, int, str]] = {
     "spectral_rbf": (SpectralClustering(5, gamma=0.3, random_state=0), 4_000, "flights photo"),
     "spectral_embedding_graph": (SpectralEmbedding(n_neighbors=15, **_GRAPH), 10_000, "flights embeddings"),
     "spectral_embedding_rbf": (SpectralEmbedding(affinity="rbf", random_state=0), 4_000, "flights"),
+    "isomap": (Isomap(n_neighbors=15), 3_000, "flights embeddings"),
     "minibatch": (MiniBatchKMeans(32, random_state=0), 60_000, "flights pixels tfidf"),
     "minibatch_colours": (MiniBatchKMeans(64, random_state=0), 273_280, "photo"),
     "mean_shift": (MeanShift(), 1_500, "flights photo"),
@@ -115,6 +116,7 @@ SWEEPS = [
     Sweep("SpectralClustering", partial(SpectralClustering, 3, **_GRAPH), ("fit",)),
     Sweep("SpectralEmbedding", partial(SpectralEmbedding, affinity="rbf", random_state=0), ("fit",)),
     Sweep("MiniBatchKMeans", partial(MiniBatchKMeans, random_state=0), ("fit", "predict")),
+    Sweep("Isomap", partial(Isomap, n_neighbors=15), ("fit",)),
     Sweep("MeanShift", MeanShift, ("fit",)),
     Sweep("OPTICS", OPTICS, ("fit",)),
     Sweep("estimate_bandwidth", lambda: estimate_bandwidth, ("__call__",), estimate_bandwidth),

@@ -112,12 +112,9 @@ struct Block {
 };
 
 template <class T>
-double logistic_dense(In<T, 2> X, In<T> labels, In<T> weights, In<double, 2> model, In<double, 2> direction,
-                      Out<double, 2> out, int threads) {
+Value dense_pass(const T* data, const Problem<T>& problem, int threads) {
   constexpr Index kCachedBytes = 256 << 10;  // a block and the next should fit in the second-level cache
-  const Problem<T> problem(X.shape(0), X.shape(1), labels, weights, model, direction, out);
   const Index rows = problem.rows, cols = problem.cols, width = round_up(cols, kLanes<T>);
-  const T* data = X.data();
   Team team(threads);
 
   const Buffer<T> coefficients(problem.scores * width);
@@ -162,7 +159,22 @@ double logistic_dense(In<T, 2> X, In<T> labels, In<T> weights, In<double, 2> mod
       });
 }
 
+template <class T>
+double logistic_dense(In<T, 2> X, In<T> labels, In<T> weights, In<double, 2> model, In<double, 2> direction,
+                      Out<double, 2> out, int threads) {
+  const Problem<T> problem(X.shape(0), X.shape(1), labels, weights, model, direction, out);
+  return dense_pass(X.data(), problem, threads).first;
+}
+
+template <class T>
+Value regression_dense(In<T, 2> X, In<T> y, In<T> weights, In<double, 2> model, int kind, double shape,
+                       double scale, Out<double, 2> out, int threads) {
+  const Problem<T> problem(X.shape(0), X.shape(1), y, weights, model, Regression(kind, shape, scale), out);
+  return dense_pass(X.data(), problem, threads);
+}
+
 const Binding binding([](nb::module_& module) {
+  define(module, "regression_dense", regression_dense<float>, regression_dense<double>);
   define(module, "logistic_dense", logistic_dense<float>, logistic_dense<double>);
 });
 

@@ -2,7 +2,12 @@
 // and, while still in the cache, added to the sums. Parameters are [column][output], intercepts last.
 #pragma once
 
+#include <nanobind/stl/pair.h>
+
+#include <optional>
+
 #include "logistic/link.hpp"
+#include "logistic/regression.hpp"
 #include "runtime/module.hpp"
 #include "runtime/team.hpp"
 
@@ -33,6 +38,14 @@ struct Problem {
       require_shape(label_array, "labels", rows);
   }
 
+  // The labels are then the targets.
+  Problem(Index rows, Index cols, const In<S>& y, const In<S>& weight_array, const In<double, 2>& model_array,
+          const Regression& loss, const Out<double, 2>& sums)
+      : Problem(rows, cols, y, weight_array, model_array, In<double, 2>(), sums) {
+    require(outputs == 1, "a regression has one output");
+    regression = loss;
+  }
+
   double parameter(Index column, Index score) const {
     return score < outputs ? model[column * outputs + score] : direction[(column - 1) * outputs + score];
   }
@@ -41,7 +54,11 @@ struct Problem {
   const S *labels, *weights;
   const double *model, *direction;
   double* out;
+  std::optional<Regression> regression;
 };
+
+// The loss, and its derivative by a regression's scale.
+using Value = std::pair<double, double>;
 
 // How a kind of matrix wants its pass cut up, and where it keeps the sum for a column and an output.
 struct Plan {
@@ -59,7 +76,7 @@ UXL_INLINE void add_lanes(double* sums, Index step, Vec<T> values) {
 }
 
 // Turns a block's products with the coefficients into derivatives. `totals` has a vector for each
-// intercept's sum, and then one for the loss.
+// intercept's sum, and then two for the Value.
 template <class T, class S>
 void respond(const Problem<S>& problem, Index first, Index count, T* scores, double* totals) {
   for (Index r = 0; r < count; r += kLanes<T>) {
@@ -72,20 +89,27 @@ void respond(const Problem<S>& problem, Index first, Index count, T* scores, dou
     T* column = scores + r;
     for (Index k = 0; k < problem.scores; ++k)
       store(column + k * kBlockRows, load(column + k * kBlockRows) + T(problem.parameter(problem.cols, k)));
-    if (problem.direction)
-      curve(column, problem.outputs, of_rows(problem.weights));
-    else
-      add_lanes<T>(totals + problem.outputs * kLanes<double>, 0,
-                   differentiate(column, problem.outputs, of_rows(problem.labels), of_rows(problem.weights)));
+    double* const value = totals + problem.outputs * kLanes<double>;
+    const Vec<T> weight = of_rows(problem.weights);
+    if (problem.direction) {
+      curve(column, problem.outputs, weight);
+    } else if (problem.regression) {
+      Vec<T> by_scale{};
+      add_lanes<T>(value, 0,
+                   problem.regression->differentiate(column, of_rows(problem.labels), weight, by_scale));
+      add_lanes<T>(value + kLanes<double>, 0, by_scale);
+    } else {
+      add_lanes<T>(value, 0, differentiate(column, problem.outputs, of_rows(problem.labels), weight));
+    }
     for (Index k = 0; k < problem.outputs; ++k)
       add_lanes<T>(totals + k * kLanes<double>, 0, load(column + k * kBlockRows));
   }
 }
 
-// Fills `problem.out` and returns the loss. `add_block(first, count, scores, sums, respond)` scores the
+// Fills `problem.out`. `add_block(first, count, scores, sums, respond)` scores the
 // rows, calls `respond()`, and adds them to `sums`. The parts do not depend on the thread count.
 template <class T, class S, class AddBlock>
-double run_pass(const Problem<S>& problem, const Plan& plan, Team& team, AddBlock add_block) {
+Value run_pass(const Problem<S>& problem, const Plan& plan, Team& team, AddBlock add_block) {
   constexpr Index kMostParts = 128, kLanesOfSums = kLanes<double>;
   const Index blocks = ceil_div(problem.rows, plan.block_rows);
   const Index grain = grain_for(plan.operations_per_row + 16 * problem.scores, plan.block_rows);
@@ -94,7 +118,7 @@ double run_pass(const Problem<S>& problem, const Plan& plan, Team& team, AddBloc
       std::min({ceil_div(problem.rows, grain), std::max<Index>(plan.affordable_parts, 2), kMostParts})));
   std::vector<Buffer<double>> sums(parts);
   team.for_each(parts, [&](Index part, int) {
-    sums[part] = Buffer<double>(plan.sums_size + (problem.outputs + 1) * kLanesOfSums, 0);
+    sums[part] = Buffer<double>(plan.sums_size + (problem.outputs + 2) * kLanesOfSums, 0);
     double* own = sums[part].data();
     const Buffer<T> scores(problem.scores * kBlockRows, 0);
     Index unchecked = 0;
@@ -119,7 +143,7 @@ double run_pass(const Problem<S>& problem, const Plan& plan, Team& team, AddBloc
     return sum_lanes(lanes);
   };
   for (Index k = 0; k < problem.outputs; ++k) problem.out[problem.cols * problem.outputs + k] = total(k);
-  return total(problem.outputs);
+  return {total(problem.outputs), total(problem.outputs + 1)};
 }
 
 }  // namespace uxl::logistic

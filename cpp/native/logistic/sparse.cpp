@@ -96,9 +96,9 @@ struct Block {
 };
 
 template <class S, class I>
-double logistic_sparse(In<S> values, In<I> columns, In<I> starts, Index cols, In<S> labels, In<S> weights,
-                       In<double, 2> model, In<double, 2> direction, Out<double, 2> out, int threads) {
-  const Problem<S> problem(Index(starts.size()) - 1, cols, labels, weights, model, direction, out);
+Value sparse_pass(const In<S>& values, const In<I>& columns, const In<I>& starts, const Problem<S>& problem,
+                  int threads) {
+  const Index cols = problem.cols;
   const Index entries = std::min(values.size(), columns.size());
   const Index score_step = padded(problem.scores), sum_step = padded(problem.outputs);
   Team team(threads);
@@ -135,7 +135,25 @@ double logistic_sparse(In<S> values, In<I> columns, In<I> starts, Index cols, In
       });
 }
 
+template <class S, class I>
+double logistic_sparse(In<S> values, In<I> columns, In<I> starts, Index cols, In<S> labels, In<S> weights,
+                       In<double, 2> model, In<double, 2> direction, Out<double, 2> out, int threads) {
+  const Problem<S> problem(Index(starts.size()) - 1, cols, labels, weights, model, direction, out);
+  return sparse_pass(values, columns, starts, problem, threads).first;
+}
+
+template <class S, class I>
+Value regression_sparse(In<S> values, In<I> columns, In<I> starts, Index cols, In<S> y, In<S> weights,
+                        In<double, 2> model, int kind, double shape, double scale, Out<double, 2> out,
+                        int threads) {
+  const Problem<S> problem(Index(starts.size()) - 1, cols, y, weights, model, Regression(kind, shape, scale),
+                           out);
+  return sparse_pass(values, columns, starts, problem, threads);
+}
+
 const Binding binding([](nb::module_& module) {
+  define(module, "regression_sparse", regression_sparse<float, int32_t>, regression_sparse<double, int32_t>,
+         regression_sparse<float, int64_t>, regression_sparse<double, int64_t>);
   define(module, "logistic_sparse", logistic_sparse<float, int32_t>, logistic_sparse<double, int32_t>,
          logistic_sparse<float, int64_t>, logistic_sparse<double, int64_t>);
 });

@@ -1,6 +1,6 @@
 """The measures by which the tuning tables of GPUs weigh a task against the host.
 
-The host's rates are those of `python -m benchmarks.gpu_limits`, on a Xeon with AVX-512.
+The host's rates are those of `python -m benchmarks gpu-limits`, on a Xeon with AVX-512.
 """
 
 from __future__ import annotations

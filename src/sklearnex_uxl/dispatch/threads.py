@@ -59,8 +59,8 @@ def at_most(threads: int) -> Iterator[None]:
 
 @functools.cache
 @loading.undisturbed()
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def blas_at_most(threads: int) -> AbstractContextManager[object]:
@@ -71,5 +71,17 @@ def blas_at_most(threads: int) -> AbstractContextManager[object]:
     """
     if threading.active_count() > 1 or threads >= (os.cpu_count() or 1):
         return nullcontext()
-    above = [each.filepath for each in _blas().lib_controllers if (each.num_threads or 0) > threads]
-    return _blas().select(filepath=above).limit(limits=threads) if above else nullcontext()
+    limits = ((each, each.num_threads or 0) for each in _blas())
+    return _lowered([(each, limit) for each, limit in limits if limit > threads], threads)
+
+
+@contextmanager
+def _lowered(libraries: list[tuple[Any, int]], threads: int) -> Iterator[None]:
+    """The controller's own `limit` describes every library first, which takes longer than a small call."""
+    try:
+        for library, _ in libraries:
+            library.set_num_threads(threads)
+        yield
+    finally:
+        for library, limit in libraries:
+            library.set_num_threads(limit)

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from sklearnex_uxl.stock.decorators import COPIES, is_ours
-from sklearnex_uxl.stock.frames import UNCOUNTED
+from sklearnex_uxl.stock.frames import UNCOUNTED, from_caller
 
 Function = Callable[..., Any]
 # Given a function that does what the intercepted one did, returns the handler.
@@ -141,7 +141,7 @@ class AttributeHook:
     def __init__(self, owner: Any, attribute: str, handling: Handling) -> None:
         self._owner, self._attribute = owner, attribute
         self._stock = vars(owner)[attribute]
-        self._ours = functools.wraps(self._stock)(handling(self._stock))
+        self._ours = functools.wraps(self._stock)(handling(functools.partial(from_caller, self._stock)))
 
     def _swap(self, old: Function, new: Function) -> None:
         if vars(self._owner).get(self._attribute) is old:

@@ -4,24 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import _fit_context
-from sklearn.linear_model import ElasticNet, Lasso, _cd_fast, enet_path
+from sklearn.linear_model import ElasticNet, Lasso, enet_path
 from sklearn.linear_model._coordinate_descent import _alpha_grid
 
 from sklearnex_uxl.stock.version import RELEASE
 
 # Before 1.9 the solver for a Gram matrix has warnings of its own where the L1 penalty is zero.
 SOLVES_WITHOUT_L1 = RELEASE >= (1, 9)
-# How the descent on sparse X checks its dual gap.
+# How the descent on X itself checks its dual gap.
 SCREENS, CHECKS_LAST_COLUMN = RELEASE >= (1, 8), RELEASE >= (1, 10)
+DENSE_DESCENT = "sklearn.linear_model._cd_fast:enet_coordinate_descent"
 
 # The searches' own `fit` only calls their base class's, which is the one that validates parameters.
 validating_parameters: Callable[[Callable[..., Any]], Callable[..., Any]] = _fit_context(
     prefer_skip_nested_validation=True
 )
+
+
+class DenseDescent(NamedTuple):
+    """The arguments of that step. The last four came with 1.8 and 1.10."""
+
+    w: Any
+    alpha: float
+    beta: float
+    X: Any
+    y: Any
+    max_iter: int
+    tol: float
+    rng: Any
+    random: bool = False
+    positive: bool = False
+    do_screening: bool = True
+    early_stopping: bool = True
+    R: Any = None  # the residuals, which it keeps up to date
+    norm2_cols_X: Any = None
 
 
 def descend(
@@ -34,13 +54,14 @@ def descend(
     return enet_path(X, y, precompute=gram, Xy=products, check_input=False, return_n_iter=True, **options)[1:]
 
 
-def not_converged(gap: float, enough: float) -> str:
-    """The warning of the descent on sparse X, whose text users' filters match."""
-    if RELEASE < (1, 7):
-        advice = "Objective did not converge. You might want to increase the number of iterations."
-        return f"{advice} Duality gap: {gap}, tolerance: {enough}"
+def not_converged(gap: float, enough: float, *, is_sparse: bool) -> str:
+    """The warning of the descent on X itself, whose text users' filters match."""
+    advice = "Objective did not converge. You might want to increase the number of iterations"
+    if RELEASE < (1, 7) and is_sparse:
+        return f"{advice}. Duality gap: {gap}, tolerance: {enough}"
+    advice += ", check the scale of the features or consider increasing regularisation."
     digits = 6 if RELEASE >= (1, 9) else 3
-    return f"{_cd_fast.message_conv} Duality gap: {gap:.{digits}e}, tolerance: {enough:.3e}"
+    return f"{advice} Duality gap: {gap:.{digits}e}, tolerance: {enough:.3e}"
 
 
 def refits_plainly(model: Any) -> bool:

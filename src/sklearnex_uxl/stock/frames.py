@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 import warnings
 from collections.abc import Callable
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,16 +41,27 @@ def _hook_frame() -> tuple[FrameType | None, int]:
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
 
+@functools.lru_cache(256)
+def _caller_at(file: str, line: int, name: str) -> CodeType:
+    return _CALL.replace(co_filename=file, co_firstlineno=line, co_name=name)
+
+
 @uncounted
 def from_stock(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a function that may warn about its caller, from a frame in the intercepted method's module."""
     if (frame := _hook_frame()[0]) is None:  # as on a worker
         return function(*args, **kwargs)
-    code = _CALL.replace(
-        co_filename=frame.f_globals["__file__"],
-        co_firstlineno=frame.f_code.co_firstlineno,
-        co_name=frame.f_code.co_name,
-    )
+    code = _caller_at(frame.f_globals["__file__"], frame.f_code.co_firstlineno, frame.f_code.co_name)
+    return FunctionType(code, frame.f_globals)(function, args, kwargs)
+
+
+@uncounted
+def from_caller(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a compiled step from its caller's line. It has no frame, so its warnings name the nearest."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_filename == UNCOUNTED:
+        frame = frame.f_back
+    code = _caller_at(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
     return FunctionType(code, frame.f_globals)(function, args, kwargs)
 
 

@@ -1,6 +1,8 @@
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
-from tests.contract import is_tame
+from tests.contract import blank, is_tame
 from tests.kernels.contracts.native import Native, compressed, expanded
 
 
@@ -23,4 +25,26 @@ class ChebyshevFilter(Native):
             call.agree(block, newer)
 
 
-CONTRACTS = [ChebyshevFilter()]
+class ShortestPaths(Native):
+    name, writes = "shortest_paths", ("out",)
+
+    def arguments(self, X, random):
+        square = np.resize(np.abs(X.astype(float)), (len(X), len(X))) * (
+            random.random((len(X), len(X))) < 0.1
+        )
+        graph = csr_array(square + square.T)
+        return {
+            "lengths": graph.data,
+            "indices": graph.indices.astype(np.int32),
+            "starts": graph.indptr.astype(np.int32),
+            "out": blank(graph.shape),
+            "threads": 2,
+        }
+
+    def verify(self, call, lengths, indices, starts, out):
+        graph = csr_array((lengths[: starts[-1]], indices[: starts[-1]], starts), out.shape)
+        if call.is_tame and graph.has_canonical_format and not (graph != graph.T).nnz and graph.data.all():
+            np.testing.assert_array_equal(out, dijkstra(graph))
+
+
+CONTRACTS = [ChebyshevFilter(), ShortestPaths()]

@@ -1,5 +1,6 @@
 import numpy as np
 
+from sklearnex_uxl.operations.regression import LOSSES
 from tests.contract import blank
 from tests.kernels.contracts.native import (
     Native,
@@ -69,6 +70,56 @@ class LogisticSparse(Native):
         _verify_pass(call, expanded(values, columns, starts, cols), labels, weights, model, direction, out)
 
 
+def _regression(X, random):
+    kind = int(random.integers(len(LOSSES)))
+    return {
+        "y": random.random(len(X)).astype(X.dtype),
+        "weights": some_weights(len(X), random, X.dtype),
+        "model": random.normal(size=(X.shape[1] + 1, 1)) / (X.shape[1] + 1),
+        "kind": kind,
+        "shape": 1.35 if LOSSES[kind] == "huber" else float(random.choice([0, 1, 1.5, 2, 3])),
+        "scale": 0.5,
+        "out": blank((X.shape[1] + 1, 1)),
+        "threads": 2,
+    }
+
+
+def _verify_regression(call, X, y, weights, model, kind, shape, scale, out):
+    rows, weights = np.c_[X, np.ones(len(X))], weights_or_ones(weights, len(X))
+    if not call.is_tame or not (
+        np.abs(scores := rows @ model[:, 0]).max() < 5 and scale > 0 and 0 <= shape <= 3
+    ):
+        return
+    slopes = {
+        "squared": scores - y,
+        "tweedie": (np.exp(scores) - y) * np.exp((1 - shape) * scores),
+        "huber": 2 * ((scores - y) / scale).clip(-shape, shape),
+    }
+    call.agree(out[:, 0], (rows.T * weights) @ slopes[LOSSES[kind]])
+
+
+class RegressionDense(Native):
+    name, writes, verify = "regression_dense", ("out",), staticmethod(_verify_regression)
+
+    def arguments(self, X, random):
+        return {"X": X, **_regression(X, random)}
+
+
+class RegressionSparse(Native):
+    name, writes = "regression_sparse", ("out",)
+
+    def arguments(self, X, random):
+        arrays = zip(
+            ("values", "columns", "starts"), compressed(X, random, random.choice(["i", "l"])), strict=True
+        )
+        return {**dict(arrays), "cols": X.shape[1], **_regression(X, random)}
+
+    def verify(self, call, values, columns, starts, cols, y, weights, model, kind, shape, scale, out):
+        _verify_regression(
+            call, expanded(values, columns, starts, cols), y, weights, model, kind, shape, scale, out
+        )
+
+
 class ClassProbabilities(Native):
     name, writes = "class_probabilities", ("out",)
 
@@ -92,4 +143,11 @@ class BestClasses(Native):
         assert ((out == scores.argmax(axis=1)) | np.isnan(scores).any(axis=1)).all()
 
 
-CONTRACTS = [LogisticDense(), LogisticSparse(), ClassProbabilities(), BestClasses()]
+CONTRACTS = [
+    LogisticDense(),
+    LogisticSparse(),
+    RegressionDense(),
+    RegressionSparse(),
+    ClassProbabilities(),
+    BestClasses(),
+]

@@ -40,6 +40,14 @@ class SparseCrossProducts(Native):
             call.agree(out, Z.T * weights_or_ones(weights, len(X)) @ Z)
 
 
+def _dual_gap(X, y, weights, coefficients, l1, l2, positive):
+    residuals = y - X @ coefficients
+    slopes = weights * residuals @ X - l2 * coefficients
+    scale = min(1, l1 / max((slopes if positive else abs(slopes)).max(), l1))
+    fit = weights @ residuals**2 + l2 * coefficients @ coefficients
+    return fit * (1 + scale**2) / 2 + l1 * abs(coefficients).sum() - scale * weights * residuals @ y
+
+
 class SparseDescent(Native):
     name, updates, unspoiled = "sparse_descent", ("coefficients",), ("most_sweeps",)
 
@@ -73,13 +81,27 @@ class SparseDescent(Native):
         errors = np.r_[weights @ X, weights @ y, weights.sum() - len(y)]
         if not (call.is_tame and abs(errors).max() < 1e-9 and weights.min(initial=1) > 1e-9):
             return
-        residuals = y - X @ coefficients
-        slopes = weights * residuals @ X - l2 * coefficients
-        scale = min(1, l1 / max((slopes if positive else abs(slopes)).max(), l1))
-        fit = weights @ residuals**2 + l2 * coefficients @ coefficients
-        call.agree(
-            gap, fit * (1 + scale**2) / 2 + l1 * abs(coefficients).sum() - scale * weights * residuals @ y
-        )
+        call.agree(gap, _dual_gap(X, y, weights, coefficients, l1, l2, positive))
+
+
+class DenseDescent(SparseDescent):
+    name, unspoiled = "dense_descent", ("most_sweeps", "norms")  # the second is the caller's promise
+
+    def arguments(self, X, random):
+        given = list(super().arguments(X, random).items())
+        columns, y = np.ascontiguousarray(X.T), random.normal(size=len(X)).astype(X.dtype)
+        return {
+            "columns": columns,
+            "norms": np.square(columns, dtype=float).sum(axis=1),
+            "y": y,
+            **dict(given[6:]),
+        }
+
+    def verify(self, call, columns, norms, y, coefficients, l1, l2, positive):
+        assert 0 <= call.result[2] <= 30
+        if call.is_tame:
+            problem = columns.T.astype(float), y.astype(float), np.ones(len(y))
+            call.agree(call.result[0], _dual_gap(*problem, coefficients, l1, l2, positive))
 
 
 class SparseLloydStep(Native):
@@ -199,4 +221,4 @@ class SparsePairs(Native):
         call.agree(least, np.take_along_axis(expected, places, axis=1))
 
 
-CONTRACTS = [SparseCrossProducts(), SparseDescent(), SparseLloydStep(), SparsePairs()]
+CONTRACTS = [SparseCrossProducts(), SparseDescent(), DenseDescent(), SparseLloydStep(), SparsePairs()]

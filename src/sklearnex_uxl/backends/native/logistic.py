@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -14,17 +15,26 @@ from sklearnex_uxl.operations.logistic import LossSums
 _NO_DIRECTION = np.empty((0, 0))
 
 
+def pass_operands(X: Array, y: Array | None, weights: Array | None, model: Array) -> tuple[Any, ...]:
+    """The first arguments of a kernel that makes one pass over X for a linear model."""
+    by_row = (np.empty(0, X.dtype) if part is None else packed(part, X.dtype) for part in (y, weights))
+    if not issparse(X):
+        return packed(X, X.dtype), *by_row, packed(model)
+    index = np.result_type(X.indices, X.indptr, np.int32)
+    arrays = packed(X.data, X.dtype), packed(X.indices, index), packed(X.indptr, index)
+    return *arrays, X.shape[1], *by_row, packed(model)
+
+
 def _one_pass(
     X: Array, labels: Array | None, weights: Array | None, model: Array, direction: Array
 ) -> LossSums:
-    out = np.empty(model.shape)
-    by_row = (np.empty(0, X.dtype) if part is None else packed(part, X.dtype) for part in (labels, weights))
-    rest = (*by_row, packed(model), packed(direction), out, thread_budget())
-    if not issparse(X):
-        return LossSums(kernels().logistic_dense(packed(X, X.dtype), *rest), out)
-    index = np.result_type(X.indices, X.indptr, np.int32)
-    arrays = packed(X.data, X.dtype), packed(X.indices, index), packed(X.indptr, index)
-    return LossSums(kernels().logistic_sparse(*arrays, X.shape[1], *rest), out)
+    kernel, out = (
+        kernels().logistic_sparse if issparse(X) else kernels().logistic_dense,
+        np.empty(model.shape),
+    )
+    return LossSums(
+        kernel(*pass_operands(X, labels, weights, model), packed(direction), out, thread_budget()), out
+    )
 
 
 def logistic_loss(X: Array, labels: Array, weights: Array | None, model: Array) -> LossSums:

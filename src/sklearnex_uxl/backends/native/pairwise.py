@@ -14,7 +14,7 @@ from sklearnex_uxl.operations.pairwise import Measure
 BASES = ("product", "cosine", "expansion", "squares", "manhattan", "chebyshev")
 FINISHES = ("none", "root", "clip", "exp", "tanh", "power")
 
-# Set by `python -m benchmarks.sweep -k distances`. Below this, writing the result costs more than any sum.
+# Set by `python -m benchmarks sweep -k distances`. Below this, writing the result costs more than any sum.
 FEW_COLUMNS = 16
 
 

@@ -1,13 +1,12 @@
-"""Moments and coordinate descent, on the stored values alone."""
+"""Moments, from the stored values alone."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from sklearnex_uxl.backends.native.library import checking_indices, compressed, kernels, packed, row_weights
+from sklearnex_uxl.backends.native.library import checking_indices, compressed, kernels, row_weights
 from sklearnex_uxl.operations.contract import Array, Declined, Kernel, NotFinite, thread_budget
 from sklearnex_uxl.operations.moments import Moments
-from sklearnex_uxl.operations.sparse_linear import Descent
 
 # Below this share of its sum of squares, a column's scatter has lost too many digits.
 _LEAST_SHARE = 1e-6
@@ -39,12 +38,4 @@ def sparse_moments(X: Array, Y: Array, weights: Array | None, *, centre: bool) -
     return find()
 
 
-def sparse_descent(
-    X: Array, means: Array, y: Array, weights: Array | None, coefficients: Array, descent: Descent
-) -> tuple[float, float, int]:
-    given = packed(means), packed(y), row_weights(weights), coefficients
-    with checking_indices():
-        return kernels().sparse_descent(*compressed(X, np.float64), *given, *descent, thread_budget())
-
-
-KERNELS = {"sparse_moments": Kernel(sparse_moments), "sparse_descent": Kernel(sparse_descent)}
+KERNELS = {"sparse_moments": Kernel(sparse_moments)}

@@ -13,7 +13,7 @@ from sklearnex_uxl.data.spec import MATRICES, shape_of, task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.estimators.linear_model import sparse_solvers
+from sklearnex_uxl.estimators.linear_model import sparse_solvers, wide_descent
 from sklearnex_uxl.estimators.linear_model.least_squares import (
     count_targets,
     linear_map,
@@ -26,6 +26,7 @@ from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.moments import Moments, moments
 from sklearnex_uxl.operations.sparse_linear import sparse_moments
 from sklearnex_uxl.stock import elastic_net as stock
+from sklearnex_uxl.stock.frames import uncounted
 
 # The dual gap is a difference of sums as large as y'y, of which `tol` is a share.
 _FINEST_TOLERANCE = 1e-13
@@ -87,7 +88,8 @@ def set_fit(model: Any, paths: list[Path], found: Moments, dtype: Any, y: Array)
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Task:
     (rows, columns), targets = shape_of(X), count_targets(y)
-    if not issparse(X):
+    wide = wide_descent.task_if_wide(model, X)
+    if not (wide or issparse(X)):
         require_room_for_scatter(rows, columns + targets)
     if model.alpha == 0:
         raise Declined("alpha=0 is not supported")
@@ -95,7 +97,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_inpu
     if not check_input:
         inputs.prefer_stock(X, "check_input=False is not supported")
     if not issparse(X):
-        return task("moments", X, targets=targets)
+        return wide or task("moments", X, targets=targets)
     if model.alpha * model.l1_ratio * rows < np.finfo(float).eps:
         raise Declined("an L1 penalty of zero is not supported on sparse input")
     return sparse_solvers.sparse_task(X, targets, "sparse_descent", centres=model.fit_intercept)
@@ -111,7 +113,10 @@ def _starting_point(model: Any, X: Array, targets: int) -> Array:
     return np.array(previous, np.float64, order="C", ndmin=2)
 
 
+@uncounted
 def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
+    if wide_descent.is_chosen():
+        return current_call().as_stock()
     # Stock converts sparse X to CSC, which narrows a matrix's indices, and then refuses 64-bit ones.
     is_short = issparse(X) and X.format == "csr" and X.indices.dtype == X.indptr.dtype == np.int32
     formats = {"accept_sparse": "csr" if is_short else "csc", "accept_large_sparse": False}
@@ -139,6 +144,9 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, check_input: boo
 
 
 OVERRIDES = (
-    *(Override(subject, "fit", _check_fit, _fit, accepts=MATRICES) for subject in (ElasticNet, Lasso)),
+    *(
+        Override(subject, "fit", _check_fit, _fit, (wide_descent.SEAM,), accepts=MATRICES)
+        for subject in (ElasticNet, Lasso)
+    ),
     *(linear_query(subject, "predict", linear_map, "score") for subject in (ElasticNet, Lasso)),
 )

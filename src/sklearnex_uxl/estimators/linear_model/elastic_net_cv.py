@@ -17,9 +17,11 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearnex_uxl.data.spec import shape_of, task
+from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override
 from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.estimators.job_log import job_log
+from sklearnex_uxl.estimators.linear_model import wide_descent
 from sklearnex_uxl.estimators.linear_model.elastic_net import (
     Path,
     check_descent,
@@ -35,7 +37,7 @@ from sklearnex_uxl.operations.blocks import row_blocks
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.moments import moments, project
 from sklearnex_uxl.stock import elastic_net as stock
-from sklearnex_uxl.stock.frames import from_stock
+from sklearnex_uxl.stock.frames import from_stock, uncounted
 
 # A test error is taken from the rows themselves once it is this small a share of the terms that make it.
 _MOST_CANCELLATION = 1e-7
@@ -47,7 +49,10 @@ def _ratios(model: Any) -> Any:
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
     rows, columns = shape_of(X)
-    require_room_for_scatter(rows, columns)
+    # Stock's threads would each run its own descent.
+    wide = wide_descent.task_if_wide(model, X) if effective_n_jobs(model.n_jobs) == 1 else None
+    if not wide:
+        require_room_for_scatter(rows, columns)
     inputs.require_whole(X, "its folds pick rows by their places")
     if params or (sample_weight is not None and get_config()["enable_metadata_routing"]):
         raise Declined("metadata routing is not supported")
@@ -62,7 +67,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: 
     if not 0 <= min(ratios := _ratios(model)) <= max(ratios) <= 1:
         raise BadInput("l1_ratio is not between 0 and 1")
     check_descent(model, min(ratios) > 0)
-    return task("moments", X)
+    return wide or task("moments", X)
 
 
 def _test_errors(fold: Fold, coefficients: Array, X: Array, Y: Array, weights: Array | None) -> Array:
@@ -121,7 +126,7 @@ def _announce_path(verbose: int, length: int) -> None:
 
 
 @stock.validating_parameters
-def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+def _fit_on_moments(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     X = inputs.training_matrix(model, X)
     with inputs.validating():
         y = check_array(y, dtype=inputs.FLOATS, ensure_2d=False)
@@ -159,7 +164,15 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -
     return model
 
 
+@uncounted
+def _fit(model: Any, *args: Any, **kwargs: Any) -> Any:
+    return current_call().as_stock() if wide_descent.is_chosen() else _fit_on_moments(model, *args, **kwargs)
+
+
 OVERRIDES = (
-    *(Override(subject, "fit", _check_fit, _fit) for subject in (ElasticNetCV, LassoCV)),
+    *(
+        Override(subject, "fit", _check_fit, _fit, (wide_descent.SEAM,))
+        for subject in (ElasticNetCV, LassoCV)
+    ),
     *(linear_query(subject, "predict", linear_map, "score") for subject in (ElasticNetCV, LassoCV)),
 )

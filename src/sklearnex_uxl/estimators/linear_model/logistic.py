@@ -30,9 +30,6 @@ from sklearnex_uxl.operations.logistic import class_probabilities
 from sklearnex_uxl.operations.stand_in import NeedsHost, StandIn
 from sklearnex_uxl.stock import logistic as stock
 
-# From so many values of X, the loss takes several threads.
-SMALLEST_THREADED = 20_000
-
 
 def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Task:
     if (solver := stock.solver_of(model)) in ("liblinear", "sag", "saga"):
@@ -58,7 +55,7 @@ def _objective(loss: Any, X: Array, y: Array, weights: Array | None, l1_strength
         return known
     if (outputs := stock.outputs(loss)) is None or not (isinstance(X, np.ndarray | StandIn) or issparse(X)):
         raise Declined("the objective is not the logistic loss of a host array")
-    if known is None and X.size >= SMALLEST_THREADED and call.threads > 1:
+    if known is None and call.threads > 1:
         # L-BFGS wakes BLAS's threads, which then spin on the cores that the loss needs.
         call.cleanup.enter_context(blas_at_most(1))
     known = Objective(X, y, weights, outputs, X.shape[0] if weights is None else float(weights.sum()))

@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearnex_uxl.data.spec import spec_of
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.operations.contract import Array, Declined, NotFinite, Task
+from sklearnex_uxl.operations.descent import Descent, sparse_descent
 from sklearnex_uxl.operations.moments import Moments
-from sklearnex_uxl.operations.sparse_linear import Descent, sparse_descent, sparse_moments
+from sklearnex_uxl.operations.sparse_linear import sparse_moments
 from sklearnex_uxl.operations.sparse_products import sparse_gram_product, sparse_product
 from sklearnex_uxl.stock import elastic_net as stock
 from sklearnex_uxl.stock import trees as stock_trees
@@ -184,5 +185,5 @@ def elastic_net(
         raise NotFinite
     for gap, enough, _ in outcomes:
         if gap > enough:
-            warn(stock.not_converged(gap, enough), ConvergenceWarning)
+            warn(stock.not_converged(gap, enough, is_sparse=True), ConvergenceWarning)
     return [gap / rows for gap, _, _ in outcomes], [sweeps for _, _, sweeps in outcomes], found

@@ -28,7 +28,7 @@ from sklearnex_uxl.stock import neighbours as stock
 from sklearnex_uxl.stock import searches
 from sklearnex_uxl.stock.searches import sort_lists
 
-# Set by `python -m benchmarks.sweep -k neighbors`.
+# Set by `python -m benchmarks sweep -k neighbors`.
 ROWS_PER_KD_TREE_QUERY = 20  # up to which a kd-tree is built in place of a ball tree
 SMALL_BALL_TREE = 5_000  # rows, which a product meets in less time than stock takes for its shortest walk
 PRODUCT_GAIN = 8  # pairs that brute force screens while a tree measures one

@@ -16,7 +16,7 @@ from sklearnex_uxl.operations.contract import Array
 from sklearnex_uxl.operations.neighbours import Metric
 from sklearnex_uxl.operations.pairwise import Measure, closest_rows
 
-# Set by `python -m benchmarks.sweep -k argmin`.
+# Set by `python -m benchmarks sweep -k argmin`.
 FEWEST_PROBED = 512  # rows
 _PROBES = 32
 _METRICS = {"manhattan": Metric(1.0), "chebyshev": Metric(math.inf), "cosine": Metric(2.0, cosine=True)}
