@@ -46,6 +46,7 @@ nav:
           - reference/estimators/ridge_classifier.md
           - reference/estimators/elastic_net.md
           - reference/estimators/logistic.md
+          - reference/estimators/glm.md
           - reference/estimators/solvers.md
           - reference/estimators/svm.md
           - reference/estimators/trees.md

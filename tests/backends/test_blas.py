@@ -39,7 +39,7 @@ from tests.table import ENTRIES
 COMPILED_ONLY = ("sklearn.tree", "sklearn.ensemble", "sklearn.svm", "sklearn.neighbors", "sklearn.manifold")
 COMPILED_NAMES = (
     *("DBSCAN", "SGD", "NMF", "Dirichlet", "Agglomerative", "MeanShift", "MiniBatch", "OPTICS", "Spectral"),
-    *("Elliptic", "MinCovDet", "MLP"),
+    *("Elliptic", "MinCovDet", "MLP", "Poisson", "Gamma", "Tweedie", "Huber"),
 )
 SERVED = [
     entry

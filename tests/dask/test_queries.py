@@ -35,6 +35,7 @@ IN_CHUNKS = [
     entry
     for entry in ENTRIES
     if not entry.name.startswith(("NMF", "MeanShift", "EllipticEnvelope", "MLP", "GaussianProcess"))
+    and not entry.name.startswith(("Poisson", "Gamma", "Tweedie", "Huber"))
 ]
 
 

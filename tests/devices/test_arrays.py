@@ -46,7 +46,17 @@ def among(entry, group):
     return entry.name in group or type(entry.template).__module__.split(".")[1] in group
 
 
-HOST_ONLY = ("NMF", "LatentDirichletAllocation", "BayesianGaussianMixture", "EllipticEnvelope", "MinCovDet")
+HOST_ONLY = (
+    "NMF",
+    "LatentDirichletAllocation",
+    "BayesianGaussianMixture",
+    "EllipticEnvelope",
+    "MinCovDet",
+    "PoissonRegressor",
+    "GammaRegressor",
+    "TweedieRegressor",
+    "HuberRegressor",
+)
 ON_DEVICE = [
     entry for entry in ENTRIES if among(entry, QUERIES_ONLY + WHOLLY) and entry.name not in HOST_ONLY
 ]

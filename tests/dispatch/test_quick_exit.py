@@ -34,7 +34,7 @@ def test_the_pipeline_declines_what_the_quick_exit_does(override):
     model = override.subject(
         **({"probability": True} if override.label.endswith("SVC.predict_proba") else {})
     )
-    model = model.fit(np.abs(X), y)
+    model = model.fit(np.abs(X), y + 1)
     for rows in ROWS:
         for form in (np.asarray, pd.DataFrame, csr_array):
             if too_small(override, model, query := form(np.ones((rows, 3))), {}):

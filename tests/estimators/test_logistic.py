@@ -13,7 +13,7 @@ from numpy.lib import NumpyVersion
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, PoissonRegressor
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, TweedieRegressor
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -229,10 +229,11 @@ def test_the_search_does_not_keep_a_folds_data(monkeypatch):
 
 def test_another_models_objective_inside_a_search_is_left_alone():
     X, y = data()
-    expected, found = PoissonRegressor().fit(X, y).coef_, []
+    other = TweedieRegressor(power=-1, link="identity")  # which has no kernel
+    expected, found = clone(other).fit(X, y).coef_, []
 
     def scorer(model, *_):
-        found.append(PoissonRegressor().fit(X, y).coef_)
+        found.append(clone(other).fit(X, y).coef_)
         return 0.0
 
     with eagerly():

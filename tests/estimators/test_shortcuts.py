@@ -1,5 +1,6 @@
 """Each shortcut gives what stock's helper gives, and leaves anything unusual to it."""
 
+import pickle
 import warnings
 from numbers import Integral
 from unittest import mock
@@ -16,7 +17,8 @@ from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
-from sklearn.utils import _safe_indexing, check_array, validation
+from sklearn.utils import _safe_indexing, check_array, check_random_state, column_or_1d, validation
+from sklearn.utils._array_api import get_namespace_and_device
 from sklearn.utils._param_validation import Interval, validate_parameter_constraints
 from sklearn.utils.multiclass import type_of_target
 
@@ -199,3 +201,24 @@ def test_whether_a_model_is_fitted(model):
     assert_exactly_stock(
         lambda: validation.check_is_fitted(clone(model).fit(X, np.arange(8) % 2), "classes_")
     )
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**32 - 1, 2**32, -1, True, np.int64(3), "seven"])
+def test_a_seeds_generator_has_stocks_state_and_pickle(seed):
+    assert_exactly_stock(lambda: pickle.dumps(check_random_state(seed)))
+
+
+@pytest.mark.parametrize("form", LABELS | ODD_LABELS)
+def test_a_column_of_targets(form):
+    for y in (own := (LABELS | ODD_LABELS)[form](np.arange(8) % 3)), np.asarray(own)[::2], X[:, :1], X:
+
+        def action(y=y):
+            return (column := column_or_1d(y, warn=True)), column is y, np.shares_memory(column, X)
+
+        assert_exactly_stock(action)
+
+
+@pytest.mark.parametrize("arrays", [(X,), (X, None, X), (None,), (X, csr_array(X)), ([1],), ()])
+@pytest.mark.parametrize("options", [{}, {"remove_none": False}])
+def test_the_namespace_and_device(arrays, options):
+    assert_exactly_stock(lambda: repr(get_namespace_and_device(*arrays, **options)))

@@ -161,3 +161,19 @@ def test_a_damaged_tree_raises(field, value):
     getattr(forest.estimators_[1].tree_, field)[0] = value
     with eagerly(), pytest.raises(ValueError, match="tree 1 is damaged"):
         forest.predict(X)
+
+
+@settings(max_examples=15)
+@given(seeds, st.sampled_from([30, 3_000]), st.sampled_from([1.0, 0.7]), st.booleans())
+def test_boosting_on_columns_that_are_sorted_beforehand(seed, words, subsample, weighted):
+    """Nodes must have thousands of entries for that. Some columns are full, and some hold stored zeros."""
+    random, rows = np.random.default_rng(seed), 2_500
+    numbers = random.normal(size=(rows, 4)).round(1) * (random.random((rows, 4)) < [1, 1, 0.6, 0.1])
+    dummies = sparse.csr_array(
+        (np.ones(rows), random.zipf(1.3, rows) % words, np.arange(rows + 1)), (rows, words)
+    )
+    X = sparse.hstack([numbers, dummies, np.abs(numbers) + 1], "csr", np.float32)
+    X.data[::17], X.indices, X.indptr = 0, X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    y = X @ random.normal(size=X.shape[1]) + random.normal(size=rows)
+    model = GradientBoostingRegressor(n_estimators=3, max_depth=4, subsample=subsample, random_state=seed)
+    assert_grows_as_stock(model, X, y, sample_weight=random.uniform(0.5, 2, rows) if weighted else None)

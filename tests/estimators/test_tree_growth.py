@@ -9,6 +9,8 @@ from signal import SIGINT, raise_signal
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from joblib.parallel import ThreadingBackend, parallel_config
 from sklearn.base import clone
 from sklearn.ensemble import (
@@ -301,3 +303,19 @@ def test_a_huge_tree_is_written_to_its_model_or_else_copied(monkeypatch, model, 
     monkeypatch.setattr(native, "_HUGE_TREE", 0)
     X, signal = mixed_columns(2_500)
     assert_grows_as_stock(clone(model).set_params(random_state=0), X, classes_of(signal, 2))
+
+
+@given(
+    levels=st.sampled_from([2, 9, 256, 900]),
+    classes=st.sampled_from([3, 10, 60]),
+    limit=st.sampled_from([{}, {"min_samples_leaf": 7}, {"min_weight_fraction_leaf": 0.013}]),
+    weighted=st.booleans(),
+    seed=st.integers(0, 99),
+)
+def test_many_classes_on_columns_of_few_values(levels, classes, limit, weighted, seed):
+    """As pixels are: mostly zeros, and wide enough for the next column to be fetched. Cuts often tie."""
+    random, rows = np.random.default_rng(seed), 700
+    X = random.integers(levels, size=(rows, 70)) * (random.random((rows, 70)) < 0.6)
+    y = classes_of(X[:, :3].sum(axis=1) + random.normal(size=rows) * levels / 4, classes)
+    model = RandomForestClassifier(2, max_features=0.4, random_state=seed, **limit)
+    assert_grows_as_stock(model, X, y, sample_weight=whole_weights(rows, weighted))

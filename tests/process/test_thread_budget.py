@@ -17,7 +17,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearnex_uxl import accelerated, system
+from sklearnex_uxl import accelerated, patch_sklearn, system, unpatch_sklearn
 from sklearnex_uxl.dispatch import threads
 from tests.comparison import both_backends, on
 from tests.subprocesses import in_fresh_python
@@ -198,3 +198,15 @@ def test_calls_in_several_threads_share_one_budget():
     pools_share(X[:1], X[:1])
     assert any(pools_share(X, X) < 0.1 for _ in range(20))
     assert any(pools_share(X, X[:1]) > 0.25 for _ in range(20))
+
+
+@pytest.mark.parametrize("own", [None, "26"])
+def test_the_patch_shortens_blas_spin_unless_the_user_has_chosen(own, monkeypatch):
+    name = "OPENBLAS_THREAD_TIMEOUT"
+    monkeypatch.setenv(name, own) if own else monkeypatch.delenv(name, raising=False)
+    patch_sklearn()
+    try:
+        assert os.environ[name] == (own or "21")
+    finally:
+        unpatch_sklearn()
+    assert os.environ.get(name) == own

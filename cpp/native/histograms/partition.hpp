@@ -35,13 +35,13 @@ class Partition {
         const uint32_t* rows = from + (is_behind ? count - done - size : done);
         // All the bins are read before any row is written, since a load may wait for a store's address.
         alignas(64) float flags[kRun + trees::kBlock];
-        int32_t lefts = 0;
-        _Pragma("GCC unroll 8") for (Index i = 0; i < size; ++i) {
-          const uint32_t flag = goes_left[bins[rows[i]]];
-          std::memcpy(flags + i, &flag, sizeof flag), lefts += flag >> 30;
-        }
+        _Pragma("GCC unroll 8") for (Index i = 0; i < size; ++i)
+            std::memcpy(flags + i, &goes_left[bins[rows[i]]], sizeof(float));
+        // A store of part of a vector is slow on some CPUs, so each side is first put together here.
+        uint32_t own_left[kRun + trees::kBlock], own_right[kRun + trees::kBlock];
+        const Index lefts = distribute(rows, flags, size, own_left, own_right);
         if (is_behind) left -= lefts, right -= size - lefts;
-        distribute(rows, flags, size, left, right);
+        std::copy_n(own_left, lefts, left), std::copy_n(own_right, size - lefts, right);
         if (!is_behind) left += lefts, right += size - lefts;
       }
     });
@@ -50,18 +50,20 @@ class Partition {
  private:
   static constexpr Index kFewestShared = 6'000, kRun = 512;
 
-  static UXL_INLINE void distribute(const uint32_t* rows, float* flags, Index size, uint32_t* left,
-                                    uint32_t* right) {
+  // Returns the number of rows on the left.
+  static UXL_INLINE Index distribute(const uint32_t* rows, float* flags, Index size, uint32_t* left,
+                                     uint32_t* right) {
     using namespace trees;
     store(flags + size, Floats{});
+    Index lefts = 0;
     for (Index i = 0; i < size; i += kBlock) {
       const Ids own = load(rows + i);
-      const unsigned on_left = lanes_at_least(load(flags + i), splat(1.0f)),
-                     on_right = ~on_left & first_lanes(size - i);
-      const int lefts = count_lanes(on_left), rights = count_lanes(on_right);
-      store_first(left, compress(own, on_left), lefts), store_first(right, compress(own, on_right), rights);
-      left += lefts, right += rights;
+      const unsigned on_left = lanes_at_least(load(flags + i), splat(1.0f));
+      store(left + lefts, compress(own, on_left)),
+          store(right + i - lefts, compress(own, on_left ^ kAllLanes));
+      lefts += count_lanes(on_left);
     }
+    return lefts;
   }
 
   Buffer<uint32_t> all_, levels_[2];

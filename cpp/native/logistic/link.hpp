@@ -19,9 +19,10 @@ UXL_INLINE V log1p_lanes(V x) {
   const Bits exponent = Bits((x + 1) * T(1.414213562373095049)) >> kMantissa;
   const V power = V(exponent << kMantissa), n = V(exponent | Bits(splat(kWhole))) - (kWhole + kBias);
   const V s = (x + (1 - power)) / (x + (1 + power)), square = s * s;
-  V series = splat(T(2. / (2 * kTerms - 1)));
-  UXL_UNROLL for (int k = kTerms - 1; k >= 1; --k) series = series * square + T(2. / (2 * k - 1));
-  return n * T(0.693147180559945309417) + s * series;
+  const auto pair = [square](int k) { return square * T(2. / (2 * k - 1)) + T(2. / (2 * k - 3)); };
+  V series = pair(kTerms);
+  UXL_UNROLL for (int k = kTerms - 2; k >= 3; k -= 2) series = series * (square * square) + pair(k);
+  return n * T(0.693147180559945309417) + s * (series * square + 2);
 }
 
 // exp(x) for x <= 0. It is zero well before it is subnormal, since products with those are very slow.

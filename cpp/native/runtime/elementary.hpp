@@ -20,13 +20,16 @@ UXL_INLINE V exp_lanes(V x) {
   constexpr T kRounder = kDouble ? 0x1.8p52 + 1023 : 0x1.8p23 + 127;
   const V shifted = x * T(1.442695040888963407) + kRounder, n = shifted - kRounder;
   const V r = x - n * kLn2High - n * kLn2Low;
+  // Two terms at a time, which halves the chain of steps that wait for each other.
   double factorial = 1;
   UXL_UNROLL for (int k = 2; k <= kTerms; ++k) factorial *= k;
-  V series = splat(T(1 / factorial));
-  UXL_UNROLL for (int k = kTerms; k >= 1; --k) {
-    factorial /= k;
-    series = series * r + T(1 / factorial);
+  const V square = r * r;
+  V series = r * T(1 / factorial) + T(kTerms / factorial);
+  UXL_UNROLL for (int k = kTerms - 2; k >= 3; k -= 2) {
+    factorial /= (k + 2) * (k + 1);
+    series = series * square + (r * T(1 / factorial) + T(k / factorial));
   }
+  series = 1 + (series * square + r);
   const V result = series * V(Bits(shifted) << kMantissa);
   return x < kLowest ? V{} : x > kHighest ? splat(kInfinity<T>) : result;
 }

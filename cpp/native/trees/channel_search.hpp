@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "trees/problem.hpp"
+#include "trees/class_counts.hpp"
 
 namespace uxl::trees {
 
@@ -41,6 +41,7 @@ class ChannelSearch {
     left_ = sums_.data(), totals_ = left_ + pitch_, terms_ = totals_ + pitch_;
     std::fill(std::copy_n(rows.totals, problem.channels(), totals_), terms_, 0);
     if (problem.criterion == Criterion::kEntropy) table_ = tabulated();
+    counts_.enter(problem, rows);
     total_terms_ = 0;
     for (Index c = 0; c < problem.channels(); ++c)
       total_terms_ +=
@@ -53,7 +54,9 @@ class ChannelSearch {
     std::fill_n(left_, pitch_, 0);
     const Index cells = keys.span() * round_up(problem_.channels(), 8);
     const Index cells_per_row = problem_.criterion == Criterion::kGini ? 24 : 8 * problem_.outputs;
-    if (cells <= std::min<Index>(cells_per_row * rows_.count, 1 << 16))
+    if (counts_.suits(keys))
+      by_counts(keys);
+    else if (cells <= std::min<Index>(cells_per_row * rows_.count, 1 << 16))
       by_histogram(keys);
     else if (problem_.criterion == Criterion::kGini)
       by_sorting<Criterion::kGini>(keys);
@@ -183,6 +186,15 @@ class ChannelSearch {
     return drift() * (std::abs(x_log_x(weight)) + std::abs(total_terms_) + weight);
   }
 
+  void by_counts(const Keys& keys) {
+    const double floor = best_.score;
+    counts_.list_cuts(keys, floor + rows_.summary.weight * (1 - 1e-9), left_, [&](Code code, double weight) {
+      const double score = exact_score(weight);
+      if (score > best_.score || (score > floor && score == best_.score && code < best_.code))
+        best_ = {score, code};
+    });
+  }
+
   void by_histogram(const Keys& keys) {
     const Index span = keys.span(), pitch = pitch_;
     double* cells = cells_.get(span * pitch);
@@ -260,6 +272,7 @@ class ChannelSearch {
   const double* table_;
   Cut best_;
   Sorter sorter_;
+  ClassCounts counts_;
   Buffer<double> sums_;
   Buffer<uint32_t> filled_;
   Zeros<double> cells_;

@@ -19,6 +19,12 @@ struct NotFinite {};
 struct Column {
   Span gather(const uint32_t* rows, Index count, Code* codes) const;
 
+  UXL_INLINE void fetch(const uint32_t* rows, Index count) const {
+    const uint8_t* const first = code_bytes ? stored : reinterpret_cast<const uint8_t*>(source);
+    const Index step = code_bytes ? code_bytes : stride * Index(sizeof(float));
+    for (Index i = 0; i < count; ++i) __builtin_prefetch(first + rows[i] * step);
+  }
+
   bool is_ranked() const { return !values.empty(); }
   float value(Code code) const { return is_ranked() ? values[code] : float_of(code); }
 

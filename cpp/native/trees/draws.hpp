@@ -20,14 +20,20 @@ class Draws {
 
   // Draws without replacement until enough columns were seen, one at least varying. `features_` holds
   // the known constants (those drawn first), the new constants, the undrawn, and the varying ones.
-  template <class Varies>
-  UXL_INLINE void features(Index& constants, Varies varies) {
+  // `expect` hears of the column that is likely to follow, if `varies` draws nothing.
+  template <class Varies, class Expect = std::nullptr_t>
+  UXL_INLINE void features(Index& constants, Varies varies, Expect expect = nullptr) {
     uint32_t *const features = features_.data(), *const picks = picks_.data();
     const Index known = constants, total = features_.size();
     Index known_drawn = 0, undrawn_end = total;
     for (Index seen = 0; undrawn_end > constants && (seen < max_features_ || undrawn_end == total); ++seen) {
       const Index found = constants - known;
       const Index pick = known_drawn + bits_() % uint32_t(undrawn_end - found - known_drawn);
+      if constexpr (!std::is_null_pointer_v<Expect>)
+        if (const uint32_t rest = undrawn_end - 1 - found - known_drawn;
+            pick >= known && rest && seen + 1 < max_features_)
+          if (const Index next = known_drawn + Xorshift(bits_)() % rest; next >= known)
+            expect(features[next + found]);
       if (pick < known)
         picks[known_drawn] = pick, std::swap(features[known_drawn++], features[pick]);
       else if (varies(features[pick + found]))

@@ -11,6 +11,8 @@ namespace uxl::trees {
 struct Introsort {
   Index longest_inserted;
   bool natural_log;
+
+  bool operator==(const Introsort&) const = default;
 };
 
 class RowSorter {

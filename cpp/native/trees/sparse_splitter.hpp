@@ -30,11 +30,32 @@ class SparseSplitter : public OrderedSearch {
 
     Segment below() const { return rows.part(0, negatives); }
     Segment above() const { return rows.part(positives, rows.count); }
+    Index size() const { return negatives + rows.count - positives; }
     bool has_zeros() const { return negatives < positives; }
   };
 
+  // A node's entries in every column, from that column's place in X: in the order of their rows, with the
+  // places that `lay` gives them, and sorted, the negative ones first.
+  struct Presorted {
+    Buffer<uint32_t> rows, places, sorted_rows, sizes, negatives;
+    Buffer<float> sorted_values;
+  };
+
+  // One thread's memory for presorting.
+  struct Presorter {
+    Buffer<uint32_t> ids, found;
+    Buffer<float> values;
+    RowSorter sorter;
+  };
+
   void mark_columns();
-  Index find_entries(Index feature, const int32_t* rows);
+  bool scans(Index feature, bool can_be_sorted) const;
+  Index find_entries(Index feature, const int32_t* rows, uint32_t* found) const;
+  Laid list_places(Index feature, const Segment& rows, Index size, uint32_t* places,
+                   uint32_t* laid_rows) const;
+  void exchange(const uint32_t* laid_rows, const uint32_t* places, Index laid);
+  const Presorted* presort(Team& team);
+  Laid lay_presorted(const Presorted& presorted, Index feature);
   Laid lay(Index feature, bool moves);
   void note_places(const Laid& laid);
   Index partition(const Laid& laid, double threshold, bool moves);
@@ -60,6 +81,9 @@ class SparseSplitter : public OrderedSearch {
   Buffer<uint32_t> place_of_;      // each row's place in `ids_`
   Buffer<uint32_t> rising_;        // each node's rows once more, in rising order
   Buffer<uint32_t> found_, laid_rows_, unmoved_;
+  Presorted of_root_, of_node_;
+  bool knows_root_ = false;  // which is the same in each tree that has all the rows
+  std::vector<Presorter> presorters_;
   Buffer<uint8_t> marks_;  // `mark_`, for the columns in which the node has an entry
 };
 

@@ -6,6 +6,8 @@ namespace uxl::trees {
 namespace {
 
 constexpr size_t kMostWaiting = 8;
+// Presorting takes 32 bytes for an entry of X, and a node needs some entries to repay waking the threads.
+constexpr Index kMostPresorted = 1 << 20, kFewestPresorted = 1 << 12;
 
 // Writes item(i) for each i below `count`, 64 at most, that is chosen. All are tested before any is written,
 // since on many machines a load waits for the address of every earlier store.
@@ -22,6 +24,7 @@ UXL_INLINE Index list_chosen(Index count, uint32_t* to, Item item, IsChosen is_c
 
 void SparseSplitter::start(const SparseColumns& X, const Problem& problem, Rules rules, Index rows,
                            Index count, uint32_t seed, bool shares_nodes) {
+  knows_root_ = knows_root_ && rules.sort == sort_;
   X_ = &X, resolution_ = rules.resolution, in_order_ = rules.in_order, mark_ = UINT8_MAX;
   prepare(problem, rules.sort, rows, X.width, count, seed, shares_nodes);
   place_of_.reserve(rows), rising_.reserve(count + kSlack), found_.reserve(count + kSlack),
@@ -50,11 +53,11 @@ void SparseSplitter::mark_columns() {
 
 // Lists the places of the node's entries in a column, and counts them. Given `rows`, which are those of all
 // entries in some order, it scans the column. Otherwise it looks up each of the node's rows.
-UXL_INLINE Index SparseSplitter::find_entries(Index feature, const int32_t* rows) {
+UXL_INLINE Index SparseSplitter::find_entries(Index feature, const int32_t* rows,
+                                              uint32_t* __restrict found) const {
   const SparseColumns& X = *X_;
   const uint32_t start = start_,
                  count = count_, *const own = &rising_[start], *const place_of = place_of_.data();
-  uint32_t* __restrict found = found_.data();
   Index size = 0, first = X.starts[feature];
   const Index last = X.starts[feature + 1];
   if (rows && last - first <= 24) {
@@ -87,52 +90,125 @@ UXL_INLINE Index SparseSplitter::find_entries(Index feature, const int32_t* rows
   return size;
 }
 
-// With `moves`, the places of the laid rows are left for `note_places`.
-SparseSplitter::Laid SparseSplitter::lay(Index feature, bool moves) {
-  const SparseColumns& X = *X_;
-  const size_t length = X.length(feature);
-  const bool can_be_sorted = !moves && X.sorted_rows.data();
-  const size_t lookup = X.first_words[feature] >= 0 ? 2 + 8 * can_be_sorted : 4 * std::bit_width(length);
-  const bool scans = length <= count_ * lookup, is_sorted = scans && can_be_sorted;
-  const int32_t* const rows = is_sorted ? X.sorted_rows.data() : X.rows;
-  const float* const from = is_sorted ? X.sorted_values.data() : X.values;
-  const Index size = find_entries(feature, scans ? rows : nullptr);
-  const uint32_t *const found = found_.data(), start = start_;
-  uint32_t *const ids = moves ? &ids_[start] : unmoved_.data(), *const place_of = place_of_.data();
-  float* const values = values_.data();
-  Index negatives = 0, positives = count_;
-  // Each entry's row and place are listed first, so that an exchange waits for no chain of loads.
-  const auto lay_in_row_order = [&](auto place_for) {
-    uint32_t* __restrict laid_rows = laid_rows_.data(), * __restrict places = found_.data();
-    Index laid = 0;
-    for (Index i = 0; i < size; ++i) {
+// Whether reading the whole column is quicker than looking up the node's rows.
+UXL_INLINE bool SparseSplitter::scans(Index feature, bool can_be_sorted) const {
+  const size_t length = X_->length(feature);
+  return length <=
+         count_ * size_t(X_->first_words[feature] >= 0 ? 2 + 8 * can_be_sorted : 4 * std::bit_width(length));
+}
+
+// Turns the `size` entries that were found into their `places` among `rows`, and writes their values there.
+// Each one's row and place are listed first, so that an exchange waits for no chain of loads.
+UXL_INLINE SparseSplitter::Laid SparseSplitter::list_places(Index feature, const Segment& rows, Index size,
+                                                            uint32_t* __restrict places,
+                                                            uint32_t* __restrict laid_rows) const {
+  const float* const from = X_->values;
+  const int32_t* const rows_of = X_->rows;
+  float* const values = rows.values;
+  Index negatives = 0, positives = rows.count;
+  const auto list = [&](auto place_for) {
+    for (Index i = 0, laid = 0; i < size; ++i) {
       const float value = from[places[i]];
-      const uint32_t row = rows[places[i]];
+      const uint32_t row = rows_of[places[i]];
       if (value != 0) laid_rows[laid] = row, values[places[laid++] = place_for(value)] = value;
     }
-    // Rows are exchanged only for the sake of those that are not laid.
-    for (Index i = 0; moves && laid < count_ && i < laid; ++i) {
-      const uint32_t vacated = place_of[laid_rows[i]], other = ids[places[i]];
-      ids[vacated - start] = other, place_of[other] = vacated;
-    }
-    for (Index i = 0; i < laid; ++i) ids[places[i]] = laid_rows[i];
   };
-  if (is_sorted) {
-    Index low = 0, high = size;
-    for (; low < size && from[found[low]] < 0; ++low)
-      ids[low] = rows[found[low]], values[low] = from[found[low]];
-    for (negatives = low; high-- > low && from[found[high]] > 0;)
-      ids[--positives] = rows[found[high]], values[positives] = from[found[high]];
-  } else if (X.is_positive[feature]) {
-    lay_in_row_order([&](float) { return --positives; });
+  if (X_->is_positive[feature]) {
+    list([&](float) { return --positives; });
   } else {
-    lay_in_row_order([&](float value) {
+    list([&](float value) {
       const Index is_positive = value > 0;
       positives -= is_positive, negatives += 1 - is_positive;
       return (negatives - 1) ^ (((negatives - 1) ^ positives) & -is_positive);
     });
   }
-  return {{values, ids, count_}, negatives, positives, is_sorted};
+  return {rows, negatives, positives, false};
+}
+
+// Rows are exchanged only for the sake of those that are not laid.
+UXL_INLINE void SparseSplitter::exchange(const uint32_t* __restrict laid_rows,
+                                         const uint32_t* __restrict places, Index laid) {
+  const uint32_t start = start_, count = count_;
+  uint32_t *const ids = &ids_[start], *const place_of = place_of_.data();
+  for (Index i = 0; laid < count && i < laid; ++i) {
+    const uint32_t vacated = place_of[laid_rows[i]], other = ids[places[i]];
+    ids[vacated - start] = other, place_of[other] = vacated;
+  }
+}
+
+// With `moves`, the places of the laid rows are left for `note_places`.
+SparseSplitter::Laid SparseSplitter::lay(Index feature, bool moves) {
+  const SparseColumns& X = *X_;
+  const bool can_be_sorted = !moves && X.sorted_rows.data(), is_scanned = scans(feature, can_be_sorted);
+  const bool is_sorted = is_scanned && can_be_sorted;
+  const int32_t* const rows = is_sorted ? X.sorted_rows.data() : X.rows;
+  uint32_t *const found = found_.data(), *const ids = moves ? &ids_[start_] : unmoved_.data();
+  float* const values = values_.data();
+  const Index size = find_entries(feature, is_scanned ? rows : nullptr, found);
+  if (!is_sorted) {
+    uint32_t* const laid_rows = laid_rows_.data();
+    const Laid laid = list_places(feature, {values, ids, count_}, size, found, laid_rows);
+    if (moves) exchange(laid_rows, found, laid.size());
+    for (Index i = 0, end = laid.size(); i < end; ++i) ids[found[i]] = laid_rows[i];
+    return laid;
+  }
+  const float* const from = X.sorted_values.data();
+  Index low = 0, positives = count_;
+  for (; low < size && from[found[low]] < 0; ++low)
+    ids[low] = rows[found[low]], values[low] = from[found[low]];
+  for (Index high = size; high-- > low && from[found[high]] > 0;)
+    ids[--positives] = rows[found[high]], values[positives] = from[found[high]];
+  return {{values, ids, count_}, low, positives, true};
+}
+
+// How a column's entries are laid and sorted depends only on which rows the node has. So where every column
+// will be drawn, all threads can do that beforehand.
+const SparseSplitter::Presorted* SparseSplitter::presort(Team& team) {
+  const SparseColumns& X = *X_;
+  const bool is_root = count_ == X.height;
+  if (!in_order_ || problem_->at_random || problem_->max_features < X.width || X.entries() > kMostPresorted ||
+      count_ * X.entries() < kFewestPresorted * X.height || (team.size() == 1 && !is_root))
+    return nullptr;
+  Presorted& to = is_root ? of_root_ : of_node_;
+  if (is_root && knows_root_) return &to;
+  // Where most columns have an entry in the node, marking them would save nothing.
+  if (count_ * X.entries() < 64 * X.width * X.height && !is_root) mark_columns();
+  for (Buffer<uint32_t>* each : {&to.rows, &to.places, &to.sorted_rows}) each->reserve(X.entries());
+  to.sorted_values.reserve(X.entries()), to.sizes.reserve(X.width), to.negatives.reserve(X.width);
+  presorters_.resize(std::max<size_t>(presorters_.size(), team.size()));
+  team.for_ranges(X.width, ceil_div(X.width, 256), [&](Index begin, Index end, int slot) {
+    auto& [ids, found, values, sorter] = presorters_[slot];
+    ids.reserve(count_ + kSlack), found.reserve(count_ + kSlack), values.reserve(count_ + kSlack);
+    for (Index j = begin; j < end; ++j) {
+      if (is_marked_ && marks_[j] != mark_) continue;
+      const Index first = X.starts[j],
+                  size = find_entries(j, scans(j, false) ? X.rows : nullptr, found.data());
+      const Laid laid =
+          list_places(j, {values.data(), ids.data(), count_}, size, found.data(), to.rows.data() + first);
+      to.sizes[j] = laid.size(), to.negatives[j] = laid.negatives;
+      for (Index i = 0; i < laid.size(); ++i) ids[to.places[first + i] = found[i]] = to.rows[first + i];
+      Index at = first;
+      for (const Segment& part : {laid.below(), laid.above()}) {
+        if (part.count > 1) sorter.sort(part, sort_, nullptr);
+        std::copy_n(part.ids, part.count, to.sorted_rows.data() + at);
+        std::copy_n(part.values, part.count, to.sorted_values.data() + at), at += part.count;
+      }
+    }
+  });
+  knows_root_ |= is_root;
+  return &to;
+}
+
+SparseSplitter::Laid SparseSplitter::lay_presorted(const Presorted& presorted, Index feature) {
+  const Index size = presorted.sizes[feature], negatives = presorted.negatives[feature];
+  const Laid laid{{values_.data(), &ids_[start_], count_}, negatives, count_ - size + negatives, true};
+  Index at = X_->starts[feature];
+  exchange(presorted.rows.data() + at, presorted.places.data() + at, size);
+  for (const Segment& part : {laid.below(), laid.above()}) {
+    std::copy_n(presorted.sorted_rows.data() + at, part.count, part.ids);
+    std::copy_n(presorted.sorted_values.data() + at, part.count, part.values), at += part.count;
+  }
+  return laid;
 }
 
 UXL_INLINE void SparseSplitter::note_places(const Laid& laid) {
@@ -266,7 +342,9 @@ __attribute__((noinline)) bool SparseSplitter::divide_by(const Watch& watch, con
   start_ = node.start, count_ = node.count;
   list_totals(node.summary.weight, node.totals);
   cuts_.enter(problem, totals_);
-  mark_columns();
+  is_marked_ = false;
+  const Presorted* const presorted = team ? presort(*team) : nullptr;
+  if (!presorted) mark_columns();
   const bool counts_classes = !in_order_ && problem.criterion == Criterion::kGini && problem.outputs == 1;
   class_totals_ = counts_classes ? node.totals : nullptr;
   class_squares_ = std::inner_product(node.totals, node.totals + problem.classes, node.totals, 0.0);
@@ -274,7 +352,7 @@ __attribute__((noinline)) bool SparseSplitter::divide_by(const Watch& watch, con
   Index unwatched = 0;
   const auto try_column = [&](uint32_t feature) __attribute__((noinline)) {
     if ((unwatched += X_->length(feature)) > 16 * kFewestWatched) watch.check(), unwatched = 0;
-    const Laid laid = lay(feature, in_order_);
+    const Laid laid = presorted ? lay_presorted(*presorted, feature) : lay(feature, in_order_);
     if (laid.positives - laid.negatives == laid.rows.count) return false;
     return problem.at_random ? try_random<Side>(laid, feature) : try_sorted<Side>(laid, feature, team);
   };

@@ -22,6 +22,7 @@ class Splitter {
   // With `shares_nodes`, the columns of a large node are searched on all the team's threads.
   void start(const std::vector<Column>& columns, const Problem& problem, uint32_t seed, bool shares_nodes) {
     columns_ = columns.data(), problem_ = &problem, shares_nodes_ = shares_nodes;
+    is_far_ = Index(columns.size()) >= kFewestFarColumns;
     draws_.start(problem, columns.size(), seed);
     if (workers_.empty()) workers_.resize(1);
   }
@@ -45,6 +46,8 @@ class Splitter {
 
  private:
   static constexpr Index kFewestShared = 2048, kFewestWatched = 1 << 16, kMostRowsPerLane = 48;
+  // Of so many columns, a small node's next one is seldom in the cache.
+  static constexpr Index kFewestFarColumns = 64, kMostFetched = 64;
 
   struct Worker {
     Search search;
@@ -125,13 +128,16 @@ class Splitter {
   }
 
   void search_in_turn(const Watch& watch, const Rows& rows, Index& constants) {
-    draws_.features(constants, [&](Index feature) {
+    const auto varies = [&](Index feature) {
       if (rows.count >= kFewestWatched) watch.check();
       const Span span = columns_[feature].gather(rows.ids, rows.count, workers_[0].codes.data());
       if (columns_[feature].is_constant(span, rows.count)) return false;
       try_column(feature, span, rows.count);
       return true;
-    });
+    };
+    if (!is_far_ || problem_->at_random || rows.count > kMostFetched)
+      return draws_.features(constants, varies);
+    draws_.features(constants, varies, [&](Index next) { columns_[next].fetch(rows.ids, rows.count); });
   }
 
   // Columns of a small node, waiting to be scored in the lanes of a vector.
@@ -245,7 +251,7 @@ class Splitter {
 
   const Column* columns_;
   const Problem* problem_;
-  bool shares_nodes_;
+  bool shares_nodes_, is_far_;
   Draws draws_;
   std::vector<Worker> workers_;
   Split best_;

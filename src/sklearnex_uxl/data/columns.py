@@ -43,6 +43,11 @@ def blocks(X: Any) -> list[Array]:
     return [block.values for block in X._mgr.blocks]
 
 
+def dtypes(X: Any) -> list[Any]:
+    """Those that occur in a frame, perhaps more than once."""
+    return [block.dtype for block in blocks(X)] if is_pandas(X) else list(X.dtypes)
+
+
 def column(X: Any, place: int) -> Any:
     """A NumPy or extension array of a pandas frame, or a polars Series. It must not be written to."""
     return X.to_series(place) if is_polars(X) else X._get_column_array(place)

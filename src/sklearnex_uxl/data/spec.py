@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from sklearnex_uxl.data import columns
 from sklearnex_uxl.data.chunks import ChunkedArray
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.devices.device import is_device_input
@@ -55,13 +56,13 @@ class DataSpec:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """That of the array that holds it all. A list's is that of its first row. A frame's takes a while."""
+        """That of the array that holds it all. A list's is that of its first row."""
         data = self._data
         if self.container == "list":
             return np.asarray(data[:1]).dtype
         if self.kind != "frame":
             return data.dtype if isinstance(data.dtype, np.dtype) else _column_dtype(data.dtype)
-        dtypes = data.dtypes if isinstance(data.dtypes, list) else data.dtypes.tolist()
+        dtypes = columns.dtypes(data)
         # Counting compares by identity, which on thousands of columns is far quicker than hashing.
         distinct = dtypes[:1] if dtypes.count(dtypes[0]) == len(dtypes) else set(dtypes)
         if self.container == "pandas" and not all(isinstance(each, np.dtype) for each in distinct):

@@ -24,7 +24,8 @@ class _Local(threading.local):
 
 
 _local = _Local()
-_cpu_count = functools.cache(joblib.cpu_count)  # it reads a container's quota from files
+# Both read files. The first knows a container's quota.
+_cpu_count, _machine_cpus = functools.cache(joblib.cpu_count), functools.cache(os.cpu_count)
 
 
 def budget(n_jobs: object = None, *, spreads_jobs: bool = False) -> int:
@@ -69,7 +70,7 @@ def blas_at_most(threads: int) -> AbstractContextManager[object]:
     BLAS has one limit for the process. Another thread would be slowed by ours, and one that saved it, as
     stock's KMeans does, would put it back after we had lifted it.
     """
-    if threading.active_count() > 1 or threads >= (os.cpu_count() or 1):
+    if threading.active_count() > 1 or threads >= (_machine_cpus() or 1):
         return nullcontext()
     limits = ((each, each.num_threads or 0) for each in _blas())
     return _lowered([(each, limit) for each, limit in limits if limit > threads], threads)

@@ -14,6 +14,7 @@ from sklearn.utils import check_array, check_X_y
 from sklearn.utils.validation import validate_data
 
 from sklearnex_uxl.data import validation
+from sklearnex_uxl.data.columns import dtypes
 from sklearnex_uxl.operations.stand_in import StandIn
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -30,7 +31,7 @@ def _is_plain_frame(X: Any) -> bool:
 
 def _bare(X: Any) -> Any:
     """A pandas frame of NumPy's numbers as the array that stock makes of it. Anything else as it is."""
-    return X.to_numpy() if _is_plain_frame(X) and _NUMBERS.issuperset(X.dtypes.tolist()) else X
+    return X.to_numpy() if _is_plain_frame(X) and _NUMBERS.issuperset(dtypes(X)) else X
 
 
 def matrix(

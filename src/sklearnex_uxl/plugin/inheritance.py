@@ -11,6 +11,8 @@ from sklearnex_uxl import _autoload as autoload
 from sklearnex_uxl.dispatch import settings
 from sklearnex_uxl.patching import catalogue, state
 
+_BLAS_SPIN, _LOG2_CYCLES = "OPENBLAS_THREAD_TIMEOUT", "21"  # about a millisecond
+
 # The values that exporting replaced.
 _replaced: dict[str, str | None] = {}
 _for_life = ExitStack()
@@ -34,6 +36,16 @@ def export() -> None:
     for name, value in (autoload.VARIABLE, "1" if names else "0"), (autoload.NAMES_VARIABLE, some):
         _replaced.setdefault(name, os.environ.get(name))
         _set_variable(name, value)
+
+
+def shorten_blas_spin() -> None:
+    """An idle thread of OpenBLAS spins for a tenth of a second, on a core that the next step needs.
+
+    NumPy and SciPy each load a copy, which reads the variable then. A value that the user has set stays.
+    """
+    if state.patched() and _BLAS_SPIN not in os.environ:
+        _replaced.setdefault(_BLAS_SPIN, None)
+        _set_variable(_BLAS_SPIN, _LOG2_CYCLES)
 
 
 def follow(names: frozenset[str]) -> None:

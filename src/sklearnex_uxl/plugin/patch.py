@@ -55,6 +55,7 @@ def patch_sklearn(
     changes = not state.active().issuperset(names)
     state.set_patched(names, True)
     inheritance.export()
+    inheritance.shorten_blas_spin()
     if verbose and changes and sys.stderr is not None:
         print(
             f"sklearnex-uxl is accelerating {'scikit-learn' if name is None else ', '.join(names)}",

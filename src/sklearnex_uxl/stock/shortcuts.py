@@ -14,9 +14,12 @@ __all__ = ["is_fitted"]
 CHECK_ARRAY = "utils.validation:check_array"
 CHECK_FITTED = "utils.validation:check_is_fitted"
 CHECK_PARAMETERS = "utils._param_validation:validate_parameter_constraints"
+COLUMN = "utils.validation:column_or_1d"
 FEATURE_NAMES = "utils.validation:_get_feature_names"
 INDEXING = "utils._indexing:_safe_indexing"
+NAMESPACE_AND_DEVICE = "utils._array_api:get_namespace_and_device"
 PARAMETER_NAMES = "base:BaseEstimator._get_param_names"
+RANDOM_STATE = "utils.validation:check_random_state"
 TYPE_OF_TARGET = "utils.multiclass:type_of_target"
 UNIQUE_OPTIONS = "externals.array_api_compat.common._aliases:_unique_kwargs"
 

@@ -11,7 +11,7 @@ from sklearnex_uxl.data.spec import task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators import inputs
-from sklearnex_uxl.operations.contract import Array, Task
+from sklearnex_uxl.operations.contract import Array, BadInput, Task
 from sklearnex_uxl.operations.regression import Loss, RegressionSums, regression_loss
 
 
@@ -34,6 +34,8 @@ def finite_sums(
     X: Array, y: Array, weights: Array | None, coef: Array, loss: Loss, dtype: Any
 ) -> RegressionSums | None:
     """`coef` may end with an intercept. A point at which the loss overflows is left to stock, which warns."""
+    if len(coef) != X.shape[1] + bool(current_call().estimator.fit_intercept) or coef.ndim != 1:
+        raise BadInput("the warm start does not match X")
     model = np.zeros(X.shape[1] + 1)
     model[: len(coef)] = coef
     sums = regression_loss(_by_row(X, dtype), y, weights, model, loss)

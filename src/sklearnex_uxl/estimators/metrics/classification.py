@@ -41,6 +41,8 @@ class _Pairs:
 
 
 def _accuracy(y_true: Any, y_pred: Any, *, normalize: bool, sample_weight: Any) -> float:
+    if sample_weight is None and (plain := vectors.integer_labels(y_true, y_pred)):
+        return int(np.count_nonzero(np.equal(*plain))) / (len(plain[0]) if normalize else 1)
     pairs = _Pairs(y_true, y_pred, sample_weight)
     is_right = np.equal(*pairs.among(pairs.present))
     if pairs.weights is None:

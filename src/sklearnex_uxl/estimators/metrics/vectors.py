@@ -56,6 +56,17 @@ def labels(y: Any, rows: int | None = None, *, are_targets: bool = True) -> Labe
     return Labels(listed, codes)
 
 
+def integer_labels(*given: Any) -> list[Array] | None:
+    """Vectors of one length and one type of integer, which can be compared as they are."""
+    found = [y.to_numpy() if columns.is_series(y) and isinstance(y.dtype, np.dtype) else y for y in given]
+    if any(
+        type(y) is not np.ndarray or (y.dtype, y.shape) != (found[0].dtype, found[0].shape) for y in found
+    ):
+        return None
+    is_plain = found[0].ndim == 1 and len(found[0]) and found[0].dtype.kind in "biu"
+    return found if is_plain and not may_warn_of_classes(len(found[0]), len(found[0])) else None
+
+
 def classes_of(*vectors: Labels) -> list[Any]:
     """Those that occur, in order."""
     with inputs.validating():

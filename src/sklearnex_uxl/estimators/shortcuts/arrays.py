@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _FLOATS = frozenset(map(np.dtype, "fd"))
 _NUMBERS = _FLOATS | frozenset(map(np.dtype, np.typecodes["AllInteger"]))
 _NUMBERS_OR_FLAGS = _NUMBERS | {np.dtype(bool)}
 _COMPRESSED = sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.csc_matrix
+_ARRAY_OR_NONE = frozenset({np.ndarray, type(None)})
 # Up to this many values, a mask is quicker than a sum with its overflow silenced.
 _SMALL = 1 << 14
 _LARGEST_WHOLE = 2.0**24
@@ -134,6 +136,27 @@ def _check_array(
     return array
 
 
+def _column(step: Any, y: Any, *, dtype: Any, device: Any = None, **unused: Any) -> Any:
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.flags.c_contiguous and y.dtype in _NUMBERS_OR_FLAGS
+    if not is_plain or dtype is not None or device is not None or get_config()["array_api_dispatch"]:
+        return NotImplemented
+    stock.forget_shown_warnings()
+    return y.view()
+
+
+def _namespace_and_device(step: Any, *arrays: Any, **options: Any) -> Any:
+    """Without array API dispatch, it is the same for any NumPy array."""
+    is_plain = arrays and type(arrays[0]) is np.ndarray and _ARRAY_OR_NONE.issuperset(map(type, arrays))
+    if not is_plain or options != step.__kwdefaults__ or get_config()["array_api_dispatch"]:
+        return NotImplemented
+    return _answer_for_numpy(step)
+
+
+@functools.cache
+def _answer_for_numpy(step: Any) -> Any:
+    return step(np.empty(1))
+
+
 def _feature_names(step: Any, X: Any) -> Any:
     if type(X) is np.ndarray:
         return None
@@ -177,6 +200,8 @@ def _take_rows(step: Any, X: Any, indices: Any, *, axis: Any) -> Any:
 
 SHORTCUTS = (
     Shortcut(stock.CHECK_ARRAY, _check_array),
+    Shortcut(stock.COLUMN, _column),
+    Shortcut(stock.NAMESPACE_AND_DEVICE, _namespace_and_device),
     Shortcut(stock.FEATURE_NAMES, _feature_names),
     Shortcut(stock.TYPE_OF_TARGET, _type_of_target),
     Shortcut(stock.INDEXING, _take_rows),

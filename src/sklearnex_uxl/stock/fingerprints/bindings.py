@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from operator import getitem, is_not
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -41,9 +40,7 @@ class Snapshot:
 
     def __init__(self, bindings: list[tuple[str, str]]) -> None:
         self.replaced: str | None = None
-        self._namespaces: list[Mapping[str, Any]] = []
-        self._names: list[str] = []
-        self._values: list[Any] = []
+        self._places: list[tuple[Mapping[str, Any], str, Any]] = []
         bases: dict[type, None] = {}
         for binding, expected in bindings:
             try:
@@ -54,14 +51,11 @@ class Snapshot:
             else:
                 if isinstance(owner, type):
                     bases.update(dict.fromkeys(owner.__mro__[: owner.__mro__.index(holders(owner, name)[0])]))
-            self._namespaces.append(namespace)
-            self._names.append(name)
-            self._values.append(value)
+            self._places.append((namespace, name, value))
             if self.replaced is None and describe(value) != expected:
                 self.replaced = binding.partition(":")[2]
-        inner = (layer for value in self._values for layer in layers(value))
-        self._functions = list(dict.fromkeys(each for each in inner if type(each) is FunctionType))
-        self._codes = [function.__code__ for function in self._functions]
+        inner = (layer for _, _, value in self._places for layer in layers(value))
+        self._codes = list({each: each.__code__ for each in inner if type(each) is FunctionType}.items())
         # A class that grows may now hide a method that it inherited.
         self._classes = list(map(vars, bases))
         self._sizes = list(map(len, self._classes))
@@ -69,10 +63,12 @@ class Snapshot:
     def is_current(self) -> bool:
         """It runs on each call. Objects are compared by identity, since a proxy equals what it wraps."""
         try:
-            return not (
-                any(map(is_not, map(getitem, self._namespaces, self._names), self._values))
-                or [function.__code__ for function in self._functions] != self._codes
-                or list(map(len, self._classes)) != self._sizes
-            )
+            for namespace, name, value in self._places:
+                if namespace[name] is not value:
+                    return False
         except KeyError:
             return False
+        for function, code in self._codes:
+            if function.__code__ is not code:
+                return False
+        return not self._classes or list(map(len, self._classes)) == self._sizes
