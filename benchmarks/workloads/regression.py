@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import GammaRegressor, HuberRegressor, PoissonRegressor, TweedieRegressor
 
 from benchmarks.datasets import flights, one_hot_flights
@@ -15,6 +16,13 @@ def _delays(model: Any, *, sparse: bool = False) -> Callable[[], Workload]:
     return make
 
 
+class _OnCounts(PoissonRegressor):  # type: ignore[misc]
+    """The sweep's targets can be negative."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        return super().fit(X, np.abs(y).round())
+
+
 TITLE = "Generalised linear models and Huber's regression"
 WORKLOADS = {
     "poisson_flights": _delays(PoissonRegressor(alpha=1e-3)),
@@ -27,6 +35,7 @@ WORKLOADS = {
 SWEEPS = [
     Sweep("HuberRegressor", HuberRegressor, ("fit",)),
     Sweep("TweedieRegressor", TweedieRegressor, ("fit",)),
+    Sweep("PoissonRegressor", _OnCounts, ("fit",)),
 ]
 
 GROWTH = [Growth("huber", fit_of(HuberRegressor(), 20), 50_000)]

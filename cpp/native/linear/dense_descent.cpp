@@ -36,42 +36,40 @@ class DenseResiduals {
         rows_(rows),
         penalty_(l1 * (1 - 1e-9)),
         residuals_(y, y + rows),
-        anchor_(residuals_),
-        safe_until_(columns) {}
+        start_(residuals_),
+        safe_until_(columns),
+        inverse_lengths_(columns) {
+    for (Index j = 0; j < columns; ++j) inverse_lengths_[j] = norms[j] > 0 ? 1 / std::sqrt(norms[j]) : 0;
+  }
 
   Index length(Index) const { return rows_; }
   Index work_per_slope() const { return rows_; }
 
-  // The path is measured in straight lines, from the start of one sweep to that of the next.
+  // The path is measured in straight lines, from the start of one sweep to that of the next. Within a sweep,
+  // the steps' lengths bound the distance from its start.
   void begin_sweep() {
-    travelled_ += std::exchange(from_anchor_, 0);
-    anchor_ = residuals_;
+    for (Index i = 0; i < rows_; ++i) start_[i] -= residuals_[i];
+    travelled_ += std::sqrt(dot(start_.data(), start_.data(), rows_));
+    start_ = residuals_, from_start_ = 0;
   }
 
-  bool is_below_penalty(Index j) const { return travelled_ + from_anchor_ < safe_until_[j]; }
+  bool is_below_penalty(Index j) const { return travelled_ + from_start_ < safe_until_[j]; }
 
-  double slope(Index j) {
+  UXL_INLINE double slope(Index j) {
     const double found = dot(X_ + j * rows_, residuals_.data(), rows_);
-    safe_until_[j] = travelled_ - from_anchor_ + (penalty_ - std::abs(found)) / std::sqrt(norms[j]);
+    safe_until_[j] = travelled_ - from_start_ + (penalty_ - std::abs(found)) * inverse_lengths_[j];
     return found;
   }
 
-  void move(Index j, double step) {
-    const T* column = X_ + j * rows_;
+  UXL_INLINE void move(Index j, double step) {
+    const T* const column = X_ + j * rows_;
     double* const to = residuals_.data();
-    const double* const anchor = anchor_.data();
-    Vec<double> sums[2] = {};
+    const Index rows = rows_;
     Index i = 0;
-    while (i + 2 * kWidth <= rows_) {
-      UXL_UNROLL for (int v = 0; v < 2; ++v, i += kWidth) {
-        const Vec<double> moved = load(to + i) - step * load_as<double>(column + i),
-                          away = moved - load(anchor + i);
-        store(to + i, moved), sums[v] += away * away;
-      }
-    }
-    double total = sum_lanes(sums[0] + sums[1]);
-    for (; i < rows_; ++i) to[i] -= step * column[i], total += (to[i] - anchor[i]) * (to[i] - anchor[i]);
-    from_anchor_ = std::sqrt(total);
+    _Pragma("GCC unroll 4") for (; i + kWidth <= rows; i += kWidth)
+        store(to + i, load(to + i) - step * load_as<double>(column + i));
+    for (; i < rows; ++i) to[i] -= step * column[i];
+    from_start_ += std::abs(step) * norms[j] * inverse_lengths_[j];
   }
 
   void add_products(double& with_itself, double& with_targets) const {
@@ -86,8 +84,8 @@ class DenseResiduals {
   const T *X_, *y_;
   const Index rows_;
   const double penalty_;  // a little less, for rounding
-  double travelled_ = 0, from_anchor_ = 0;
-  std::vector<double> residuals_, anchor_, safe_until_;
+  double travelled_ = 0, from_start_ = 0;
+  std::vector<double> residuals_, start_, safe_until_, inverse_lengths_;
 };
 
 // `columns` has a row for each column of X, and `norms` their sums of squares.

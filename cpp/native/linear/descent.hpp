@@ -34,7 +34,8 @@ class Descent {
         w_(coefficients),
         rules_(rules),
         slopes_(R_.norms.size()),
-        active_(R_.norms.size()) {
+        active_(R_.norms.size()),
+        is_dropped_(R_.norms.size()) {
     require(!active_.empty() && rules.l1 > 0 && rules.l2 >= 0 && rules.most_sweeps > 0,
             "a setting is out of range");
     std::iota(active_.begin(), active_.end(), 0);
@@ -77,7 +78,9 @@ class Descent {
     const Index columns = slopes_.size();
     R_.begin_sweep();
     team_.for_ranges(columns, grain_for(R_.work_per_slope(), 1), [&](Index begin, Index end, int) {
-      for (Index j = begin; j < end; ++j) slopes_[j] = R_.slope(j) - rules_.l2 * w_[j];
+      // A dropped column's slope counts only if it passes the penalty.
+      for (Index j = begin; j < end; ++j)
+        slopes_[j] = is_dropped_[j] && R_.is_below_penalty(j) ? 0 : R_.slope(j) - rules_.l2 * w_[j];
     });
     double fit = 0, along = 0, size = 0;
     steepest_ = -HUGE_VAL;
@@ -99,7 +102,7 @@ class Descent {
       const double norm = R_.norms[j];
       const bool stays =
           norm != 0 && 1 - std::abs(slopes_[j] / scale) <= radius * std::sqrt(norm + rules_.l2);
-      return !stays && (move(j, 0), true);
+      return !stays && (move(j, 0), is_dropped_[j] = true);
     });
   }
 
@@ -115,6 +118,7 @@ class Descent {
   double steepest_ = 0;
   std::vector<double> slopes_;
   std::vector<int32_t> active_;
+  std::vector<uint8_t> is_dropped_;
   Index unwatched_ = 0;
 };
 

@@ -23,6 +23,8 @@ RANDOM_STATE = "utils.validation:check_random_state"
 TYPE_OF_TARGET = "utils.multiclass:type_of_target"
 UNIQUE_OPTIONS = "externals.array_api_compat.common._aliases:_unique_kwargs"
 
+TAG_METHODS = frozenset({"__sklearn_tags__", "_more_tags", "_get_tags"})  # 1.6 still reads the last two
+
 # What ``ensure_all_finite=None`` means. Later releases refuse it.
 DEFAULT_FINITENESS = True if RELEASE < (1, 8) else None
 

@@ -127,7 +127,8 @@ def _unshadowed(peaks: Array, bandwidth: Any) -> Array:
 
 def _fit(model: Any, X: Any, y: Any = None) -> Any:
     X = space.finite_points(inputs.as_floats(inputs.unconverted_matrix(model, X)))
-    current_call().n_jobs = None
+    # Stock searches for one seed at a time, so even our slowest kind of search gains.
+    current_call().n_jobs, current_call().must_gain = None, False
     bandwidth = _bandwidth(X) if model.bandwidth is None else model.bandwidth
     if not bandwidth:
         raise Declined("the bandwidth is zero")

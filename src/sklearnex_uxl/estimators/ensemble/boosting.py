@@ -113,7 +113,9 @@ def _check_query(model: Any, X: Any) -> Task:
     stages = walking.fitted(model, "estimators_")
     if not isinstance(stages, np.ndarray) or stages.ndim != 2:
         raise Declined("estimators_ is not a matrix of trees")
-    return walking.query_task("tree_sums", X, trees=stages.size)
+    return walking.query_task(
+        "tree_sums", X, trees=stages.size, nodes=walking.nodes_in_first(stages[:1].ravel())
+    )
 
 
 def _raw_predict(model: Any, X: Any) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 
 from sklearnex_uxl.data.spec import shape_of, task
-from sklearnex_uxl.dispatch.call import current_call
+from sklearnex_uxl.dispatch.call import current_call, require_gain
 from sklearnex_uxl.dispatch.override import Override, Seam
 from sklearnex_uxl.dispatch.threads import blas_at_most
 from sklearnex_uxl.estimators import inputs
@@ -44,6 +44,7 @@ def _check_regression(model: Any, X: Any, return_std: bool = False, return_cov: 
         raise Declined("the model predicts from its prior")
     if return_cov:
         raise Declined("the covariance is one large solve, which is LAPACK's")
+    require_gain("GaussianProcessRegressor.predict", X, others=len(model.alpha_))  # before reading the model
     scale = np.abs(model.y_train_).max() / model.kernel_.diag(model.X_train_[:1])[0]
     if not np.abs(model.alpha_).max() * np.finfo(float).eps * len(model.alpha_) ** 0.5 <= _MOST_ERROR * scale:
         raise Declined(_NOISELESS)

@@ -24,7 +24,7 @@ def _check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
         raise Declined("an L1 penalty is not supported")
     if getattr(model, "link", None) == "identity" and model.power != 0:
         raise Declined("the identity link is supported only with power=0")
-    return loss_task(X)
+    return loss_task(X, is_squared=getattr(model, "power", 1) == 0 and model.link != "log")
 
 
 @uncounted

@@ -15,8 +15,8 @@ from sklearnex_uxl.operations.contract import Array, BadInput, Task
 from sklearnex_uxl.operations.regression import Loss, RegressionSums, regression_loss
 
 
-def loss_task(X: Any) -> Task:
-    return inputs.on_host(task("regression_loss", X))
+def loss_task(X: Any, **traits: Any) -> Task:
+    return inputs.on_host(task("regression_loss", X, **traits))
 
 
 def _by_row(X: Array, dtype: Any) -> Array:

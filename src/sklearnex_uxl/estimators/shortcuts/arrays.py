@@ -119,14 +119,14 @@ def _check_array(
     if not has_shape or len(array) < ensure_min_samples or target is None:
         return NotImplemented
     if target.itemsize < array.itemsize and array.dtype.kind == "f":
-        with np.errstate(over="ignore"):  # of which stock warns
-            array, rule = array.astype(target, order or "K"), rule or "allow-nan"
+        try:
+            with np.errstate(over="raise"):
+                array = array.astype(target, order or "K")
+        except FloatingPointError:  # of which stock warns
+            return NotImplemented
     else:
-        array, rule = (
-            np.asarray(array, None if target is array.dtype else target, order),
-            not config["assume_finite"] and rule,
-        )
-    if rule and not _is_finite(array, rule):
+        array = np.asarray(array, None if target is array.dtype else target, order)
+    if rule and not config["assume_finite"] and not _is_finite(array, rule):
         return NotImplemented
     if copy and any(np.may_share_memory(array, source) for source in sources):
         array = array.copy(order or "K")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from types import FunctionType, NoneType
 from typing import Any
@@ -63,14 +64,18 @@ def _check_parameters(step: Callable[..., None], constraints: Any, parameters: A
     return None
 
 
+@functools.lru_cache(256)
+def _has_stocks_tags(cls: Any) -> bool:
+    """A program's own tags may raise or warn."""
+    own = (base for base in cls.__mro__ if not base.__module__.startswith("sklearn."))
+    return all(stock.TAG_METHODS.isdisjoint(vars(base)) for base in own)
+
+
 @uncounted
 def _check_fitted(step: Any, estimator: Any, *, attributes: Any, msg: Any, all_or_any: Any) -> Any:
     """Stock first builds the tags, also of a pipeline's steps, though only an unfitted model's matter."""
-    is_stocks = (
-        type(estimator).__module__.startswith("sklearn.")
-        and isinstance(estimator, BaseEstimator)
-        and hasattr(estimator, "fit")
-    )
+    cls: Any = type(estimator)
+    is_stocks = isinstance(estimator, BaseEstimator) and _has_stocks_tags(cls) and hasattr(estimator, "fit")
     return None if is_stocks and stock.is_fitted(estimator, attributes, all_or_any) else NotImplemented
 
 
