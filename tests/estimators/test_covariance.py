@@ -79,7 +79,7 @@ def test_distances_under_a_float32_precision_of_dummies():
 def test_a_rank_that_hangs_on_rounding_is_left_to_stock():
     X = samples.blobs(columns=2, classes=1)[0]
     X[:, 1] = X[:, 0] + 6e-8 * X[:, 1]
-    with declined("hangs on rounding"):
+    with declined("depends on rounding"):
         EmpiricalCovariance().fit(X)
 
 

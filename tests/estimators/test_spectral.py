@@ -79,7 +79,7 @@ def test_single_precision_and_given_affinities():
 @pytest.mark.parametrize(
     ("X", "affinity", "reason"),
     [
-        (make_moons(300, noise=0.01, random_state=0)[0], "nearest_neighbors", "in pieces"),
+        (make_moons(300, noise=0.01, random_state=0)[0], "nearest_neighbors", "not connected"),
         (np.array([*itertools.product(range(12), repeat=2)]), "rbf", "coincide"),
         (np.random.default_rng(0).random((200, 200)), "precomputed", "not symmetric"),
         (np.vstack([DATA["blobs"](0), [[1e3] * 6]]), "rbf", "no neighbour"),

@@ -28,7 +28,7 @@ def check_fit(model: Any, X: Any, y: Any = None) -> Task:
     if model.eigen_solver not in (None, "arpack"):
         raise Declined("the other solvers stop early, at an answer of their own")
     if model.eigen_tol not in ("auto", 0):
-        raise Declined("with eigen_tol set, the answer hangs on where ARPACK stops")
+        raise Declined("with eigen_tol set, the answer depends on where ARPACK stops")
     return task("leading_eigenvectors", X)._replace(dtype="float64")
 
 
@@ -103,7 +103,7 @@ def _embedding(
         )
     # The components' vectors may be turned any way. That moves no cluster, but it does move an embedding.
     if (parts := graph.components.max() + 1) > (1 if drop_first else count):
-        raise Declined("the graph is in pieces, so stock's rounding chooses the vectors")
+        raise Declined("the graph is not connected, so stock's rounding chooses the vectors")
     vectors = leading_eigenvectors(weights, graph, count, each=drop_first).T / graph.roots
     highest, lowest = vectors.max(axis=1), vectors.min(axis=1)
     if drop_first and (np.abs(highest + lowest) < 1e-7 * highest).any():

@@ -112,7 +112,7 @@ def spanning_tree(
     gpu: GPU, X: Array, guide: Guide | None, core: Array, alpha: float, p: float, sphere: Sphere | None
 ) -> Edges:
     if guide is None or sphere is not None:
-        raise Declined("a matrix of distances, or a sphere, is searched on the host")
+        raise Declined("precomputed and haversine distances are searched on the host")
     prim, rows, count = gpu.function("hdbscan.prim", NORM=norm_of(p), REAL="double"), packed(gpu, X), len(X)
     blocks = groups.electing_blocks(gpu, math.ceil(count / _PRIM_THREADS))
     costs, (sources, joined) = gpu.empty(count, np.float64), (gpu.zeros(count, np.int64) for _ in range(2))
@@ -145,7 +145,7 @@ def log_kernel_sums(
     on_sphere: bool,
 ) -> Array:
     if on_sphere:
-        raise Declined("a sphere is searched on the host")
+        raise Declined("haversine distances are searched on the host")
     is_endless = window.shape in ("gaussian", "exponential")
     macros = {"NORM": norm_of(p, fused=is_endless), "REAL": "double", "SHAPE": window.shape}
     rows, asked = packed(gpu, X), packed(gpu, queries)

@@ -89,7 +89,7 @@ def kernel_matrix(gpu: GPU, X: Array, samples: Array, kernel: KernelFunction) ->
         gpu.function("svm_matrix.fill", **macros), rows.panels * parts, rows.work / parts, *arguments
     )
     if not 0 <= (doubts := int(gpu.get(count)[0])) <= room:
-        raise Declined("the kernel overflows, or too many of its values hang on how libsvm rounds")
+        raise Declined("the kernel overflows, or too many of its values depend on how libsvm rounds")
     if doubts:
         first, second = np.divmod(gpu.get(places[:doubts]), pitch)
         values = _as_libsvm(_rows(X, samples[first]), _rows(X, samples[second]), kernel)

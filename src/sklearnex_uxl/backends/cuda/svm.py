@@ -93,7 +93,7 @@ def _scaled(machine: _Machine, solution: smo.Solution, by_sign: bool) -> tuple[A
     plus, minus = np.array(solution.levels)
     margin = (minus - plus) / 2 if by_sign else 1.0
     if not np.isfinite(intercept := (plus + minus) / 2 / margin):
-        raise Declined("a machine has no finite intercept")
+        raise Declined("an intercept is not finite")
     coefficients = solution.alpha * (1 / margin)
     coefficients[machine.problem.positives :] *= -1
     return coefficients, float(intercept)

@@ -49,7 +49,7 @@ class _Tiles:
                 lengths < 10 * float(np.finfo(M.dtype).eps), xp.ones_like(lengths), lengths
             )
         if not xp.all(lengths > 1e-13 * xp.max(xp.abs(block), axis=1, keepdims=True)):
-            raise Declined("whether a constant row's correlations are NaN hangs on the order of a sum")
+            raise Declined("whether a constant row's correlations are NaN depends on the order of a sum")
         return centred / lengths
 
     def _base(self, left: Array, right: Array) -> Array:

@@ -73,7 +73,9 @@ class _Screen:
 def kernel_expansion(X: Array, kernel: KernelFunction, expansion: Expansion, answer: Answer) -> Array:
     is_direct = _is_direct(kernel.name, len(expansion.intercepts))
     if issparse(X) != issparse(expansion.vectors) or (issparse(X) and not is_direct):
-        raise Declined("oneDAL takes sparse rows only for one linear or RBF machine")
+        raise Declined(
+            "oneDAL takes sparse rows only for two classes or one target, with a linear or RBF kernel"
+        )
     vectors, origin = solver.about_the_middle(expansion.vectors, kernel)
     count, out = vectors.shape[0], np.empty((X.shape[0], expansion.width_of(answer)))
     by_pair = len(expansion.intercepts) * (8 if answer == "probabilities" else 2)

@@ -154,11 +154,11 @@ def _despite_rounding(
 def _on_sphere(model: Any, X: Array, weights: Array | None) -> _Clusters:
     (points, slack), radius = sphere.in_space(row_access.host_copy(X)), sphere.chord(model.eps)
     if weights is not None and _rounding_margin(weights, model.min_samples):
-        raise Declined("the sums of these weights hang on the order of stock's lists")
+        raise Declined("the sums of these weights depend on the order of stock's lists")
     tree = build_tree(points, stock.tree_levels(len(X), model.leaf_size))
     radii = [max(radius - 2 * slack, 0), radius + 2 * slack]
     if (found := _agreed(points, tree, weights, model.min_samples, radii, 2.0)) is None:
-        raise Declined("the clusters hang on rows that are just eps apart")
+        raise Declined("the clusters depend on rows that are just eps apart")
     return found
 
 

@@ -99,7 +99,7 @@ def _tree_linkage(
         return _linkage(*_edges_on_sphere(X, int(min_samples), float(alpha), leaf_size))
     chosen = space.metric_of(metric, None, metric_params)
     if rounding.multiplies_powers(chosen) and _rounding_orders_edges(X, chosen):
-        raise Declined("the order of equal edges hangs on how stock rounds its powers")
+        raise Declined("the order of equal edges depends on how stock rounds its powers")
     return _linkage(*spanning.edges(space.as_points(X), int(min_samples), float(alpha), chosen.p))
 
 

@@ -32,7 +32,7 @@ def pseudo_inverse(covariance: Array) -> Array:
     kept = np.abs(values) > len(matrix) * eps * np.abs(values).max()
     values, vectors = values[kept], vectors[:, kept]
     if (values < 64 * eps * np.einsum("i,ij,ij->j", matrix.diagonal(), vectors, vectors)).any():
-        raise Declined("the rank of the covariance matrix hangs on rounding")
+        raise Declined("the rank of the covariance matrix depends on rounding")
     return blas.dgemm(1.0, vectors / values, vectors, trans_b=True).T
 
 

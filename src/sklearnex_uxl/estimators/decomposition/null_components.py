@@ -44,7 +44,7 @@ def _orthonormalise(scores: Array, chosen: Array) -> None:
     shared = products[~chosen]
     factor, failed = lapack.dpotrf(products[chosen] - np.einsum("ij,ik->jk", shared, shared))
     if failed:
-        raise Declined("a whitened component has next to no variance")
+        raise Declined("a whitened component has almost no variance")
     products[~chosen], products[chosen] = -shared, np.eye(len(factor))
     directions = lapack.dtrtrs(factor, products.T, trans=True)[0]
     scores[:, chosen] = project(scores, None, directions.astype(scores.dtype), None)
@@ -63,7 +63,7 @@ def restore_unit_scores(scores: Array, model: Any, spreads: Array) -> None:
     faint = deviations <= np.maximum(eps**0.5 * _magnitudes(model.components_, spreads), least)
     if not isinstance(scores, np.ndarray):
         if faint.any():
-            prefer_stock(scores, "a whitened component has next to no variance")
+            prefer_stock(scores, "a whitened component has almost no variance")
         return
     # A constant column's scores are zeros, whatever rounding its variance was raised to.
     empty = (np.einsum("ij,ij->j", scores, scores) < len(scores) / 4) & (deviations > eps)

@@ -23,7 +23,7 @@ from sklearnex_uxl.stock import gaussian_process as stock
 _LEAST_NOISE = 1e-10
 _MOST_ERROR = 1e-9  # of a prediction, in deviations of the targets
 _MOST_ROWS_ON_ONE_THREAD = 1_000  # up to which BLAS's threads cost more in waiting than they save
-_NOISELESS = "with so little noise, the answer hangs on how stock rounds its kernel"
+_NOISELESS = "with so little noise, the answer depends on how stock rounds its kernel"
 
 
 def _task(kernel: Any, X: Any, others: int) -> Task:

@@ -45,7 +45,7 @@ def _check_transform(model: Any, X: Any) -> Task:
         found.dtype == "float32"
         and np.abs(model.normalization_.diagonal()).max() > _LEAST_SHARE["float32"] ** -0.4
     ):
-        raise Declined("the basis is nearly dependent, so the features hang on how stock rounds its kernel")
+        raise Declined("the basis is nearly dependent, so the features depend on how stock rounds its kernel")
     return found
 
 

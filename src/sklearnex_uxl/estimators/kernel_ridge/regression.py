@@ -28,7 +28,7 @@ def _task(model: Any, X: Any, Y: Any) -> Task:
     options = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
     found = kernel_matrices.kernel_task(X, Y, model.kernel, options)
     if not np.min(model.alpha) * _MOST_NOISE[found.dtype] >= np.finfo(found.dtype).eps:
-        raise Declined("with so small an alpha, the answer hangs on how stock rounds its kernel")
+        raise Declined("with so small an alpha, the answer depends on how stock rounds its kernel")
     return found
 
 

@@ -56,7 +56,7 @@ def in_space(angles: Array) -> tuple[Array, float]:
 
 def chord(radius: Any) -> float:
     if not (isinstance(radius, Real) and 0 <= float(radius) <= _LONGEST_RADIUS):
-        raise Declined("the radius is not one number between zero and nearly half the sphere")
+        raise Declined("the radius is not one number between zero and nearly pi")
     return 2 * math.sin(float(radius) / 2)
 
 

@@ -25,7 +25,7 @@ _ROUGHLY, _STRIDE = 1e-6, 3e-4
 
 def _check(model: Any, X: Any, y: Any = None) -> Task:
     if (dtype := spec_of(X).dtype).kind == "f" and dtype != np.float64:
-        raise Declined("in single precision, stock's power hangs on its own rounding")
+        raise Declined("in single precision, stock's power depends on its own rounding")
     return auxiliary_task(X)
 
 
