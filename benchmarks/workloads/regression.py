@@ -16,11 +16,19 @@ def _delays(model: Any, *, sparse: bool = False) -> Callable[[], Workload]:
     return make
 
 
-class _OnCounts(PoissonRegressor):  # type: ignore[misc]
-    """The sweep's targets can be negative."""
+class _OnCounts:
+    """The sweep's own targets can be negative."""
 
     def fit(self, X: Any, y: Any) -> Any:
-        return super().fit(X, np.abs(y).round())
+        return super().fit(X, np.abs(y).round() + 1)  # type: ignore[misc]
+
+
+class _Poisson(_OnCounts, PoissonRegressor):  # type: ignore[misc]
+    pass
+
+
+class _Gamma(_OnCounts, GammaRegressor):  # type: ignore[misc]
+    pass
 
 
 TITLE = "Generalised linear models and Huber's regression"
@@ -35,7 +43,8 @@ WORKLOADS = {
 SWEEPS = [
     Sweep("HuberRegressor", HuberRegressor, ("fit",)),
     Sweep("TweedieRegressor", TweedieRegressor, ("fit",)),
-    Sweep("PoissonRegressor", _OnCounts, ("fit",)),
+    Sweep("PoissonRegressor", _Poisson, ("fit",)),
+    Sweep("GammaRegressor", _Gamma, ("fit",)),
 ]
 
 GROWTH = [Growth("huber", fit_of(HuberRegressor(), 20), 50_000)]

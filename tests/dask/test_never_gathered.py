@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import HuberRegressor, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import ARDRegression, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import get_tags, validation
@@ -129,12 +129,12 @@ def test_an_estimator_that_is_not_patched_warns_before_it_gathers(monkeypatch):
     with (
         accelerated(),
         config_context(strict=True),
-        pytest.raises(RuntimeError, match="HuberRegressor cannot be"),
+        pytest.raises(RuntimeError, match="ARDRegression cannot be"),
     ):
-        HuberRegressor().fit(X, y)
+        ARDRegression().fit(X, y)
     assert not source.reads
-    with accelerated(), pytest.warns(UserWarning, match="HuberRegressor cannot be distributed"):
-        HuberRegressor().fit(X, y)
+    with accelerated(), pytest.warns(UserWarning, match="ARDRegression cannot be distributed"):
+        ARDRegression().fit(X, y)
     assert validation.check_array is stock_check
 
 
