@@ -4,11 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn import clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import VarianceThreshold
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, PoissonRegressor
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -148,6 +149,21 @@ def test_a_declined_call_is_left_where_stock_can_compute_it():
         model = PCA(2, svd_solver="full").fit(STRICT.array(X))
     assert STRICT.holds(model.components_)
     assert [call.reason for call in report.calls] == ["stock computes this where the array lives"]
+
+
+@every_place
+def test_with_dispatch_a_glm_is_stocks_since_its_loss_is_made_for_the_namespace(place):
+    there, scores = (place.array(X), place.array(np.abs(Y))), []
+
+    def score():
+        scores.append(float(PoissonRegressor().fit(*there).score(*there)))
+
+    with sklearn.config_context(array_api_dispatch=True):
+        expected = outcome(score)
+    with eagerly(array_api_dispatch=True) as report:
+        assert outcome(score) == expected
+    assert report.calls[0].reason == "stock computes this where the array lives"
+    assert len(set(scores)) <= 1
 
 
 def test_nan_on_a_device_gets_stocks_error():

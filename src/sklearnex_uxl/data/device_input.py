@@ -119,6 +119,8 @@ class DeviceInput(HostInput):
 
     def _stock_stays(self, call: Call) -> bool:
         """Whether stock computes where X lives, which then beats copying X to the host."""
+        if self._is_dispatching and namespaces.keeps_its_namespace(self._estimator):
+            return True
         if not self._is_dispatching or self._is_in_host_memory or call.target is not None:
             return False
         prefers_kernels = call.settings.allow_fallback_to_host and call.settings.policy == "always"

@@ -53,3 +53,8 @@ def scalars_as_arrays(model: Any, attributes: dict[str, Any]) -> dict[str, Any]:
         for name, value in attributes.items()
         if isinstance(value, np.floating) and name.endswith("_") and not name.startswith("_")
     }
+
+
+def keeps_its_namespace(estimator: Any) -> bool:
+    """Whether a fit stores an object that is made for the namespace of X, as a GLM's loss is."""
+    return any(cls.__module__.startswith("sklearn.linear_model._glm") for cls in type(estimator).__mro__)
