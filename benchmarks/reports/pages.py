@@ -52,7 +52,7 @@ def write(job: Job, name: str, title: str, flags: list[str], text: str, chart: s
     words += [f"--device {job.device}"] * bool(job.device)
     source = _SOURCE.format(
         conditions=textwrap.fill(conditions, 110, break_on_hyphens=False),
-        command=" ".join([*words, "--publish"]),
+        command=" \\\n    ".join(textwrap.wrap(" ".join([*words, "--publish"]), 100, break_on_hyphens=False)),
     )
     options.publish.mkdir(parents=True, exist_ok=True)
     (options.publish / f"{name}.md").write_text(f"# {title}\n\n{text}\n{source}", encoding="utf-8")

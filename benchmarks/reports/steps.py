@@ -38,13 +38,13 @@ A step is one call, such as a fit or a prediction, timed without Python's start 
 
 ## Core steps
 
-They lean towards the estimators that the peer accelerates too. [The other workloads](results-families.md)
+They lean towards the estimators that both accelerators cover. [The other workloads](results-families.md)
 have a page of their own.
 
 {table}
 """
 _FAMILIES_PAGE = """\
-These are the workloads that hold none of [the core steps](results-steps.md). A step is one call, timed
+These are {which} workloads beyond [the core steps](results-steps.md). A step is one call, timed
 without Python's start or the loading of data. Each section is a module of `benchmarks/workloads/`, which
 defines its models and data.
 
@@ -128,7 +128,7 @@ def publish_core(job: Job, rows: list[Row], peaks: Peaks) -> None:
 
 
 def publish_families(job: Job, rows: list[Row], peaks: Peaks, titles: dict[str, str]) -> None:
-    text = _FAMILIES_PAGE.format(summary=_summary(rows))
+    text = _FAMILIES_PAGE.format(which="some of the" if job.options.k else "the", summary=_summary(rows))
     for family, own in itertools.groupby(rows, lambda row: row.family):
         text += f"\n## {titles[family]}\n\nFrom `{family}.py`.\n\n{_table(list(own))}\n"
     flags = ["--others", *["--onedal"] * job.options.onedal]
