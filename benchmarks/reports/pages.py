@@ -50,9 +50,10 @@ def write(job: Job, name: str, title: str, flags: list[str], text: str, chart: s
         words.append("--peer .peer/bin/python")
     words += [f"--threads {job.threads}"] * (job.threads < machine.cores())
     words += [f"--device {job.device}"] * bool(job.device)
+    words += ["--publish", *["build/results"] * bool(options.k)]  # a selection never overwrites the manual
     source = _SOURCE.format(
         conditions=textwrap.fill(conditions, 110, break_on_hyphens=False),
-        command=" \\\n    ".join(textwrap.wrap(" ".join([*words, "--publish"]), 100, break_on_hyphens=False)),
+        command=" \\\n    ".join(textwrap.wrap(" ".join(words), 100, break_on_hyphens=False)),
     )
     options.publish.mkdir(parents=True, exist_ok=True)
     (options.publish / f"{name}.md").write_text(f"# {title}\n\n{text}\n{source}", encoding="utf-8")
