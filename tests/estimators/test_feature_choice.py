@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
@@ -39,6 +40,42 @@ def test_mutual_information_with_words_jobs_and_too_few_rows():
     expected = mutual_info_classif(X, y, random_state=0)
     assert_taken(lambda: mutual_info_classif(X, y, random_state=0, n_jobs=1) - expected)
     assert not assert_exactly_stock(lambda: mutual_info_regression(X[:3], X[:3, 0]))
+
+
+_DISCRETE = {
+    "counts": lambda X: X,
+    "signed": lambda X: X * np.where(X % 2, -1, 1),
+    "fractions": lambda X: X / 3,
+    "flags": lambda X: X > 0,
+    "no zeros": lambda X: (X + 1).astype(np.float32),
+    "mostly distinct": lambda X: X + np.arange(len(X))[:, None],
+}
+_LABELS = {
+    "numbers": lambda y: y,
+    "fractions": lambda y: y + 0.5,
+    "words": lambda y: pd.Series(y.astype(str), dtype=object),
+    "one class": np.zeros_like,
+    "mixed": lambda y: np.array([None, "a", 1], object)[y % 3],
+}
+
+
+@given(
+    st.sampled_from(list(_DISCRETE)),
+    st.sampled_from(list(_LABELS)),
+    st.sampled_from([np.asarray, pd.DataFrame, csr_array]),
+    seeds,
+)
+def test_mutual_information_of_discrete_columns_is_stocks_to_the_last_bit(values, labels, form, seed):
+    random = np.random.default_rng(seed)
+    y = random.zipf(1.5, 30 + seed % 300) % 7
+    X = form(_DISCRETE[values](random.poisson(np.outer(y + 1, [0, 0.01, 0.2, 3]))))
+    ran = assert_exactly_stock(lambda: mutual_info_classif(X, _LABELS[labels](y), discrete_features=True))
+    assert ran == (set() if labels in ("fractions", "mixed") else {"native"})
+
+
+def test_mutual_information_of_sparse_counts_with_a_continuous_target():
+    X = csr_array(np.random.default_rng(0).poisson(0.3, (200, 5)))
+    assert_taken(lambda: mutual_info_regression(X, X @ np.arange(5.0), random_state=0))
 
 
 def problem(seed, outputs=()):

@@ -109,7 +109,7 @@ def test_the_type_of_a_target(form, classes, rows, seed):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize("corner", [1, np.nan, np.inf])
+@pytest.mark.parametrize("corner", [1, np.nan, np.inf, 1e300, 1e-300])
 def test_sparse_validation(storage, corner):
     for name, values in {
         **_OPTIONS,
@@ -120,7 +120,8 @@ def test_sparse_validation(storage, corner):
 
             def action(options={"accept_sparse": True, name: value}):  # noqa: B006
                 given = STORAGES[storage](csr_array(np.where(X, X, corner)))
-                return (result := check_array(given, **options)).format, result.dtype, result is given
+                result = check_array(given, **options)
+                return result.format, result.dtype, result is given, result.toarray()
 
             assert_exactly_stock(action)
 

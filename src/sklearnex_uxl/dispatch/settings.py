@@ -56,7 +56,8 @@ def _choices(key: str) -> list[Any]:
     return [True, False]
 
 
-def _check(key: str, value: Any, label: str) -> None:
+def check(key: str, value: Any, label: str) -> None:
+    """`label` names the setting as the user gave it."""
     # A default is accepted without listing the choices, which loads the backends.
     if value == Settings._field_defaults[key]:
         return
@@ -82,7 +83,7 @@ def read_environment() -> Settings:
             if value not in _SWITCH:
                 raise ValueError(f"{VARIABLES[key]} must be 1 or 0, not {value!r}.")
             found[key] = _SWITCH[value]
-        _check(key, found[key], VARIABLES[key])
+        check(key, found[key], VARIABLES[key])
     _defaults = Settings()._replace(**found)
     return _defaults
 
@@ -122,7 +123,7 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
         raise TypeError(f"{unknown[0]!r} is not a setting. The valid settings are: {', '.join(valid)}.")
     ours = {key: value for key, value in settings.items() if key in Settings._fields and value is not None}
     for key, value in ours.items():
-        _check(key, value, key)
+        check(key, value, key)
     if not isinstance(ours.get("target_offload", ""), str):  # a queue, which cannot be pickled for workers
         ours["target_offload"] = registry.find(ours["target_offload"])
     return ours, {key: value for key, value in settings.items() if key not in Settings._fields}

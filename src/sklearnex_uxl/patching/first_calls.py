@@ -16,7 +16,7 @@ from sklearnex_uxl.operations.contract import CURRENT_CALL
 from sklearnex_uxl.patching import catalogue, families, originals
 from sklearnex_uxl.patching.catalogue import FAMILY_OF, Family
 from sklearnex_uxl.patching.hooks import Function, Handling
-from sklearnex_uxl.stock.decorators import CHECKS_ARRAY, function_at, innermost, is_stock, stock_function
+from sklearnex_uxl.stock.decorators import FREQUENT_CHECKS, function_at, innermost, is_stock, stock_function
 from sklearnex_uxl.stock.frames import uncounted
 
 # Says whether these hooks have now given way to the families' own.
@@ -83,7 +83,7 @@ def _handling(function: FunctionType, waiting: frozenset[str], load: Load) -> Ha
 
 @functools.cache
 def counting_checks(then: Callable[[], object]) -> dict[FunctionType, Handling]:
-    """A hook that calls `then` once enough arrays have been checked to repay loading the shortcuts."""
+    """A hook that calls `then` once enough arrays and models have been checked to repay loading the shortcuts."""
     calls = itertools.count()
 
     def handling(original: Function) -> Function:
@@ -95,7 +95,7 @@ def counting_checks(then: Callable[[], object]) -> dict[FunctionType, Handling]:
 
         return wrapper
 
-    return dict.fromkeys(filter(None, [function_at(CHECKS_ARRAY)]), handling)
+    return dict.fromkeys(filter(None, map(function_at, FREQUENT_CHECKS)), handling)
 
 
 @functools.lru_cache(4)

@@ -144,6 +144,8 @@ def main() -> None:
     if options.verbose:
         logs.show(logging.INFO)
     try:
+        if options.device is not None:
+            settings.check("target_offload", options.device, "--device")
         patch_sklearn(verbose=options.verbose)
         if options.profile or options.profile_json is not None or options.profile_html is not None:
             _profile_until_exit(options, program)

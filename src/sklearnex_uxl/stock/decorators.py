@@ -12,7 +12,7 @@ from typing import Any
 
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
-CHECKS_ARRAY = "utils.validation:check_array"
+FREQUENT_CHECKS = "utils.validation:check_array", "utils.validation:check_is_fitted"
 # A hook keeps a copy of its function, with stock's code. This has the function for each copy.
 COPIES: dict[Any, FunctionType] = {}
 _DEEPEST = 100  # a proxy may answer `__wrapped__` for ever

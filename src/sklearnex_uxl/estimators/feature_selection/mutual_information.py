@@ -1,4 +1,8 @@
-"""Mutual information by nearest neighbours. On one axis, a sorted column serves in the place of a tree."""
+"""Mutual information between each column and the target.
+
+Where either is continuous it comes from nearest neighbours, and on one axis a sorted column serves in the
+place of a tree. Where both are discrete it comes from a table of counts, for which only non-zeros are sorted.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,10 @@ import numpy as np
 from scipy.special import digamma
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
-from sklearnex_uxl.data.spec import auxiliary_task
+from sklearnex_uxl.data.spec import MATRICES, auxiliary_task
 from sklearnex_uxl.dispatch.call import current_call
 from sklearnex_uxl.dispatch.override import Override, Seam
+from sklearnex_uxl.estimators import inputs
 from sklearnex_uxl.operations.contract import Array, BadInput, Declined, Task
 from sklearnex_uxl.operations.neighbours import build_tree, nearest_in_tree
 from sklearnex_uxl.operations.tables import count_within
@@ -20,6 +25,7 @@ from sklearnex_uxl.stock.frames import uncounted
 from sklearnex_uxl.stock.neighbours import tree_levels
 
 _LEAF_ROWS = 16
+_MOST_CELLS = 1 << 20  # of a dense table of counts
 
 
 def _check(X: Any, y: Any, *, n_jobs: Any = None, **others: Any) -> Task:
@@ -63,15 +69,19 @@ def _kth_distances(values: Array, k: int) -> Array:
     return best
 
 
+def _classes(labels: Array) -> tuple[Array, Array, Array]:
+    """The distinct labels, each row's place among them, and their counts. A target's serve all columns."""
+    state = current_call().state
+    if state.get("labels") is not labels:
+        with inputs.validating():
+            state.update(labels=labels, classes=np.unique(labels, return_inverse=True, return_counts=True))
+    return state["classes"]
+
+
 def _of_continuous_and_discrete(values: Array, labels: Array, most: int) -> Any:
     if values.dtype != np.float64:
         raise Declined("a target of single precision is not supported beside discrete features")
-    if (known := current_call().state.get("classes")) is None or known[0] is not labels:
-        known = current_call().state["classes"] = (
-            labels,
-            *np.unique(labels, return_inverse=True, return_counts=True)[1:],
-        )
-    _, classes, sizes = known
+    _, classes, sizes = _classes(labels)
     if not (is_kept := sizes[classes] > 1).any():
         raise BadInput("no class has two rows")
     values, classes = values[is_kept], classes[is_kept]
@@ -90,6 +100,23 @@ def _of_continuous_and_discrete(values: Array, labels: Array, most: int) -> Any:
 
 
 @uncounted
+def _of_two_discrete(step: Any, x: Array, y: Array, **unused: Any) -> float:
+    labels, classes, sizes = _classes(y)
+    rows = np.flatnonzero(x != 0)
+    values, places = np.unique(x[rows], return_inverse=True)
+    if len(values) * len(labels) > _MOST_CELLS:
+        return step(x, y)
+    if not all(stock.are_plain_labels(each, len(x)) for each in (values, labels)):
+        stock.check_clusterings(x, y)  # which warns
+    cells = np.bincount(places * len(labels) + classes[rows], minlength=len(values) * len(labels))
+    counts = cells.reshape(len(values), len(labels))
+    if len(rows) < len(x):  # the terms are summed in the order of the values, so zero takes its own place
+        below = values.searchsorted(0)
+        counts = np.concatenate([counts[:below], [sizes - counts.sum(axis=0)], counts[below:]])
+    return step(None, None, contingency=counts)
+
+
+@uncounted
 def _estimate(X: Any, y: Any, *, n_jobs: Any, **others: Any) -> Array:
     """The seams do not reach joblib's workers, so the jobs become our threads."""
     (call := current_call()).n_jobs = n_jobs
@@ -100,9 +127,10 @@ def _estimate(X: Any, y: Any, *, n_jobs: Any, **others: Any) -> Array:
 _SEAMS = (
     Seam(stock.OF_TWO_CONTINUOUS, _of_two_continuous),
     Seam(stock.OF_CONTINUOUS_AND_DISCRETE, _of_continuous_and_discrete),
+    Seam(stock.OF_TWO_DISCRETE, _of_two_discrete, wraps=True),
 )
 
 OVERRIDES = tuple(
-    Override(subject, "__call__", _check, _estimate, _SEAMS, auxiliary=True)
+    Override(subject, "__call__", _check, _estimate, _SEAMS, accepts=MATRICES, auxiliary=True)
     for subject in (mutual_info_classif, mutual_info_regression)
 )

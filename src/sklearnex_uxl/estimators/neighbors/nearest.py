@@ -1,7 +1,7 @@
 """The nearest rows, with ties settled as stock settles them.
 
 A search for one neighbour more shows which queries have a tie. Those are searched again in stock's way, and
-where a probe shows that most have one, all go that way at once.
+where a probe shows that most have one, or the batch is too small to probe, all go that way at once.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from sklearn.neighbors import KDTree
 
 from sklearnex_uxl.devices.array import DeviceArray
 from sklearnex_uxl.dispatch.call import current_call
+from sklearnex_uxl.dispatch.registry import NATIVE
 from sklearnex_uxl.estimators import row_access
 from sklearnex_uxl.estimators.neighbors import referral, rounding, space
 from sklearnex_uxl.estimators.neighbors.index import Index
@@ -104,14 +105,20 @@ def _unspoiled(index: Index, queries: Array, found: Nearest, own: Array | None) 
     return Nearest(distances, indices)
 
 
+def _has_stocks_heaps(index: Index, queries: Array, rows: Array, exact: bool) -> bool:
+    """Whether stock keeps heaps, and ours settle ties as they do. `rows` are a sample of the data."""
+    is_plain = not index.uses_products(queries) and not rounding.multiplies_powers(index.metric)
+    sums_alike = is_plain and index.precision(queries) == np.float64
+    # Off a grid only duplicates tie, and they do so however their distances are rounded.
+    return index.uses_reductions(queries) and (exact or sums_alike or not rounding.lie_on_grid(rows))
+
+
 def _by_brute_force(
     index: Index, queries: Array, k: int, own: Array | None, rows: Array, exact: bool
 ) -> Nearest:
     """`rows` are a sample of the data, and `exact` says that stock rounds nothing."""
     metric, precision, products = index.metric, index.precision(queries), index.uses_products(queries)
-    sums_alike = not products and precision == np.float64 and not rounding.multiplies_powers(metric)
-    # Off a grid only duplicates tie, and they do so however their distances are rounded.
-    if index.uses_reductions(queries) and (exact or sums_alike or not rounding.lie_on_grid(rows)):
+    if _has_stocks_heaps(index, queries, rows, exact):
         return _by_exact_distances(index, queries, k, own)
     if products and not exact and rounding.lie_far_from_zero(metric, precision, rows):
         return _by_exact_distances(index, queries, k, own)
@@ -119,12 +126,16 @@ def _by_brute_force(
     return _unspoiled(index, queries, found, own) if products and not exact else found
 
 
+def _with_strategy(index: Index, batch: Array) -> Index:
+    return index._replace(strategy=index.strategy or searches.chosen_strategy(len(batch), len(index.data)))
+
+
 def _as_stock(index: Index, batch: Array, chosen: Array | None, k: int) -> Nearest:
     """Stock's neighbours for the `chosen` rows of a batch, or for all. Equal queries are searched once."""
     queries = row_access.host_copy(batch) if chosen is None else batch[chosen]
     own, exact, rows, places = None, False, index.data, None
     if index.tree is None:
-        index = index._replace(strategy=index.strategy or searches.chosen_strategy(len(batch), len(rows)))
+        index = _with_strategy(index, batch)
         queries, rows = np.ascontiguousarray(queries), rounding.sample(index.data)
         exact = rounding.are_exact(index.metric, index.precision(queries), rows, queries)
         if not exact and index.zeroes_diagonal(batch):
@@ -163,6 +174,21 @@ def _sample_mostly_ties(index: Index, data: Array, points: Array) -> bool:
     return rounding.tied_share(found.distances) > 0.1
 
 
+def _starts_with_heaps(index: Index, queries: Array) -> bool:
+    """No sample shows duplicates, and for a small batch our heaps cost little more than a plain search."""
+    first = current_call().route.first
+    if (
+        len(queries) >= FEWEST_PROBED
+        or first is None
+        or first.backend != NATIVE
+        or not index.uses_reductions(queries)
+    ):
+        return False
+    rows = rounding.sample(index.data)
+    exact = rounding.are_exact(index.metric, index.precision(queries), rows, queries)
+    return _has_stocks_heaps(index, queries, rows, exact)
+
+
 def _without_tree(index: Index, queries: Array, k: int) -> Nearest:
     space.ignore_n_jobs()
     data, wanted = space.as_points(index.data), min(k + 1, len(index.data))
@@ -173,6 +199,9 @@ def _without_tree(index: Index, queries: Array, k: int) -> Nearest:
 
     if isinstance(points, DeviceArray):
         return _settled(index, queries, k, search(points))
+    if _starts_with_heaps(index, queries):
+        current_call().backend = NATIVE
+        return _by_exact_distances(_with_strategy(index, queries), queries, k, None)
     if len(points) < FEWEST_PROBED:
         tied = _sample_mostly_ties(index, data, points)
     else:

@@ -104,7 +104,8 @@ def lie_far_from_zero(metric: Metric, precision: Any, rows: Array) -> bool:
     if len(rows) < 2:
         return False
     gaps = rows[1:] - rows[0]
-    spread, length = np.vdot(gaps, gaps) / len(gaps), np.vdot(rows[0], rows[0])
+    # Not by BLAS, whose threads would then spin against those of the search.
+    spread, length = np.einsum("ij,ij->", gaps, gaps) / len(gaps), np.square(rows[0]).sum()
     return bool(0 < spread * HARMLESS[precision] < product_error(metric, precision, length))
 
 

@@ -62,14 +62,20 @@ def _is_finite(array: Array, rule: Any) -> bool:
         return bool(np.isfinite(array.sum()))
 
 
-def _is_plain_sparse(X: Any, accepted: Any, dtype: Any, takes_long_indices: Any) -> bool:
-    """Whether stock would return it as it is, but for its shape and its values."""
+def _converted_sparse(X: Any, accepted: Any, dtype: Any, takes_long_indices: Any, copy: Any) -> Any:
+    """``None`` unless stock keeps its format and its indices' type."""
     formats = [accepted] if isinstance(accepted, str) else accepted
     is_accepted = accepted is True or (isinstance(formats, list | tuple) and X.format in formats)
     has_fit_indices = takes_long_indices is True or X.indices.dtype == X.indptr.dtype == np.int32
-    return (
-        is_accepted and has_fit_indices and X.dtype in _NUMBERS and _target_dtype(X.dtype, dtype) is X.dtype
-    )
+    if not (is_accepted and has_fit_indices and X.dtype in _NUMBERS and X.data.flags.writeable):
+        return None
+    if (target := _target_dtype(X.dtype, dtype)) is None or target is X.dtype:
+        return None if target is None or copy else X
+    try:
+        with np.errstate(all="raise"):
+            return X.astype(target)
+    except FloatingPointError:  # of which stock may warn
+        return None
 
 
 def _check_array(
@@ -96,19 +102,10 @@ def _check_array(
     if not is_usual or ensure_non_negative or order not in (None, "C", "F") or config["array_api_dispatch"]:
         return NotImplemented
     if type(given) in _COMPRESSED:
-        is_large_enough = (
-            given.ndim == 2 and given.shape[0] >= ensure_min_samples and given.shape[1] >= ensure_min_features
-        )
-        is_kept = (
-            not copy
-            and given.data.flags.writeable
-            and _is_plain_sparse(given, accept_sparse, dtype, accept_large_sparse)
-        )
-        return (
-            given
-            if is_large_enough and is_kept and (not rule or _is_finite(given.data, rule))
-            else NotImplemented
-        )
+        if given.ndim != 2 or given.shape[0] < ensure_min_samples or given.shape[1] < ensure_min_features:
+            return NotImplemented
+        matrix = _converted_sparse(given, accept_sparse, dtype, accept_large_sparse, copy)
+        return NotImplemented if matrix is None or (rule and not _is_finite(matrix.data, rule)) else matrix
     if (stored := _stored(given)) is None:
         return NotImplemented
     array, sources = stored

@@ -76,7 +76,12 @@ def _check_fitted(step: Any, estimator: Any, *, attributes: Any, msg: Any, all_o
     """Stock first builds the tags, also of a pipeline's steps, though only an unfitted model's matter."""
     cls: Any = type(estimator)
     is_stocks = isinstance(estimator, BaseEstimator) and _has_stocks_tags(cls) and hasattr(estimator, "fit")
-    return None if is_stocks and stock.is_fitted(estimator, attributes, all_or_any) else NotImplemented
+    if not is_stocks:
+        return NotImplemented
+    asks_for_any = attributes is None and not hasattr(estimator, "__sklearn_is_fitted__")
+    if asks_for_any and "n_features_in_" in vars(estimator):
+        return None
+    return None if stock.is_fitted(estimator, attributes, all_or_any) else NotImplemented
 
 
 def _unique_options(step: Callable[[Any], dict[str, bool]], xp: Any) -> dict[str, bool]:
