@@ -29,7 +29,7 @@ def _width_beside_descent(task: Task) -> float:
 
 def _loses_penalty(task: Task) -> bool:
     """Whether rounding would swallow Ridge's alpha in the covariance of columns of unit size."""
-    alpha = task.traits["alpha"]
+    alpha = task.traits.get("alpha")
     return isinstance(alpha, int | float) and alpha < 10 * task.rows * float(np.finfo(task.dtype).eps)
 
 
@@ -49,6 +49,13 @@ def _kernel_cost(task: Task) -> int:
 
 def _calls_pow(task: Task) -> bool:
     return (p := task.traits["metric"].p) != math.inf and (p > 16 or not p.is_integer())
+
+
+def _is_quick_in_stock(task: Task) -> bool:
+    """Whether stock feeds its heaps from a matrix product, and has no frame to validate."""
+    own = task.traits
+    by_products = own["search"] == "brute" and own["metric"].p == 2 and not own["selects"]
+    return by_products and bool(own["k"]) and own["queries"] != "pandas"
 
 
 def _pair_work(task: Task) -> int:
@@ -100,6 +107,7 @@ HOST_TABLE = Table(
         "p": lambda task: task.traits["metric"].p,
         "cosine": lambda task: task.traits["metric"].cosine,
         "calls_pow": _calls_pow,
+        "is_quick_in_stock": _is_quick_in_stock,
         "stored": lambda task: task.rows * task.columns,
         "search_work": lambda task: task.traits["others"] * task.rows * (task.columns + 20),
         "rows_per_query": lambda task: task.rows / task.traits["others"],
