@@ -27,6 +27,16 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 file(GLOB strict_sources CONFIGURE_DEPENDS */*_strict.cpp)
 set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
+# Parsing these takes longer than compiling most kernels. With AVX-512, GCC 12 warns of its own intrinsics
+# once they are precompiled, so only the AVX2 build includes them.
+set(headers <nanobind/nanobind.h> <nanobind/ndarray.h> <algorithm> <atomic> <chrono> <cmath> <functional> <map>
+            <memory> <mutex> <numeric> <string> <thread> <vector>)
+set(headers_avx2 <immintrin.h>)
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Clang fixes a template's rounding when it parses it.
+  set_source_files_properties(${strict_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 foreach(width ${SKLEARNEX_UXL_WIDTHS})
   if(NOT width IN_LIST default_widths)
     list(JOIN default_widths ", " valid)
@@ -38,6 +48,7 @@ foreach(width ${SKLEARNEX_UXL_WIDTHS})
   target_compile_definitions(${module} PRIVATE KERNELS_MODULE=${module})
   target_compile_options(${module} PRIVATE -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno
                          -Wall -Wextra -Wno-psabi ${flags_${width}})
+  target_precompile_headers(${module} PRIVATE ${headers} ${headers_${width}})
   target_link_libraries(${module} PRIVATE Threads::Threads)
   install(TARGETS ${module} LIBRARY DESTINATION ${destination})
 endforeach()

@@ -6,6 +6,7 @@ for word; do
   case ${before-} in -o) object=$word ;; -MF) dependencies=$word ;; -c) source=$word ;; esac
   before=$word
 done
+[[ $object == *.o ]] || exec "$@" # a precompiled header names the folder of its build
 target=${object%%.dir/*}
 stored=$OBJECT_STORE/${target##*/}-$(sha1sum <"$source" | cut -c1-20).o
 if [ -f "$stored" ]; then
