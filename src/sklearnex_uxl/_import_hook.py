@@ -1,8 +1,10 @@
 """Calls back when a package has been imported, so that patching imports nothing by itself."""
 
-# Auto-loading runs this as Python starts, so it lies outside the subpackages, and imports only built-ins.
+# Auto-loading runs this as Python starts, so it lies outside the subpackages, and imports next to nothing.
 import _thread
 import sys
+
+from sklearnex_uxl._frame_stack import with_room_for_frames
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class _NotifyingLoader:
     def __getattr__(self, name: str) -> "Any":
         return getattr(self._loader, name)
 
+    @with_room_for_frames
     def exec_module(self, module: "ModuleType") -> None:
         import gc
 

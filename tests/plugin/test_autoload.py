@@ -25,7 +25,8 @@ def test_the_variable_accelerates_an_unchanged_program():
 def test_next_to_nothing_is_imported_before_scikit_learn(environment):
     code = "import sys; print(*sys.modules)"
     on, off = (set(environment.python("-c", code, SKLEARNEX_UXL=value).stdout.split()) for value in "10")
-    assert on - off == {"sklearnex_uxl", "sklearnex_uxl._autoload", "sklearnex_uxl._import_hook"}
+    ours = "", "._autoload", "._frame_stack", "._import_hook"
+    assert on - off == {f"sklearnex_uxl{each}" for each in ours}
 
 
 def test_importing_the_package_and_patching_load_nothing_heavy(environment):

@@ -83,7 +83,7 @@ def _handling(function: FunctionType, waiting: frozenset[str], load: Load) -> Ha
 
 @functools.cache
 def counting_checks(then: Callable[[], object]) -> dict[FunctionType, Handling]:
-    """A hook that calls `then` once enough arrays and models have been checked to repay loading the shortcuts."""
+    """A hook that calls `then` once there have been enough checks to repay loading the shortcuts."""
     calls = itertools.count()
 
     def handling(original: Function) -> Function:

@@ -15,6 +15,7 @@ from types import ModuleType, TracebackType
 from typing import Any
 
 from sklearnex_uxl import system
+from sklearnex_uxl._frame_stack import with_room_for_frames
 from sklearnex_uxl.stock.frames import UNCOUNTED
 
 _NAME = __name__.partition(".")[0]
@@ -126,6 +127,7 @@ def _clean(error: BaseException | None, seen: set[int]) -> None:
             _clean(linked, seen)
 
 
+@with_room_for_frames
 def run(words: list[str]) -> None:
     """Run what would follow ``python``: ``script.py``, ``-m``, ``-c`` or ``-``, and its arguments."""
     ours = sys.modules["__main__"]  # noqa: F841 - kept alive, since its code is still running

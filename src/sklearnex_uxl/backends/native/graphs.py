@@ -24,6 +24,7 @@ _MOST_GROWTH = 1e5  # of one direction over another in a filter, which a Cholesk
 _ERROR, _LEAST_RESIDUAL = 1e-9, 5e-14
 _LEAST_GAP = 1e-12
 _SHIFT = 1e-5
+_FEWEST_RESTARTS, _MOST_SOLVES = 20, 3_000
 _LANCZOS_VECTORS, _ROWS_PER_LANCZOS_VECTOR = 120, 16  # a basis of so many costs as much as a factorisation
 
 
@@ -137,11 +138,12 @@ def _by_factorising(A: Array, graph: Graph, known: Array, count: int) -> tuple[A
         return found - known @ (found @ known)
 
     start = np.random.default_rng(0).uniform(-1, 1, len(known)) * graph.roots
+    # Where eigenvalues coincide, ARPACK would take as long to fail as stock then takes again.
+    restarts = max(_FEWEST_RESTARTS, _MOST_SOLVES // (count + 10))
     try:
         solve = _shifted_solver(A)
-        inverses, vectors = eigsh(
-            LinearOperator(A.shape, apply, dtype=float), count + 1, which="LA", v0=start
-        )
+        inverse = LinearOperator(A.shape, apply, dtype=float)
+        inverses, vectors = eigsh(inverse, count + 1, which="LA", v0=start, maxiter=restarts)
     except (ArpackError, linalg.LinAlgError, RuntimeError) as error:
         raise Declined(f"the eigensolver failed ({error})") from None
     return 1 + _SHIFT - 1 / inverses[::-1], vectors[:, :0:-1]

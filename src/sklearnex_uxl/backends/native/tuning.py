@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from sklearnex_uxl.backends.native.library import has_widest_vectors
 from sklearnex_uxl.backends.tuning import Measure, Table
 from sklearnex_uxl.operations.contract import Task
@@ -25,12 +23,6 @@ def _width_beside_descent(task: Task) -> float:
         * (0.75 if task.layout == "F" else 1)
     )
     return (task.columns + task.traits["targets"]) * _cost_per_value(task) / pace
-
-
-def _loses_penalty(task: Task) -> bool:
-    """Whether rounding would swallow Ridge's alpha in the covariance of columns of unit size."""
-    alpha = task.traits.get("alpha")
-    return isinstance(alpha, int | float) and alpha < 10 * task.rows * float(np.finfo(task.dtype).eps)
 
 
 def _diagonal_work(task: Task) -> float:
@@ -87,7 +79,6 @@ HOST_TABLE = Table(
         "narrow_side": lambda task: min(task.columns, task.traits["outputs"]),
         "extra_targets": lambda task: task.traits["targets"] - task.columns,
         "width_beside_descent": _width_beside_descent,
-        "loses_penalty": _loses_penalty,
         "nnz_per_column": lambda task: task.nnz / task.columns,
         "nnz_per_row": lambda task: task.nnz / task.rows,
         "batch_values": lambda task: task.traits["batch"] * task.columns,

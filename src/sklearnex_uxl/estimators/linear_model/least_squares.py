@@ -47,8 +47,7 @@ def check_fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Task:
         raise Declined(f"the {solver} solver is not supported")
     (rows, columns), targets = shape_of(X), count_targets(y)
     require_room_for_scatter(rows, columns + targets)
-    alpha = None if is_plain else model.alpha
-    return task("moments", X, targets=targets, alpha=alpha, stock="factors" if is_plain else "copies")
+    return task("moments", X, targets=targets, stock="factors" if is_plain else "copies")
 
 
 def _as_columns(y: Array, dtype: Any) -> Array:

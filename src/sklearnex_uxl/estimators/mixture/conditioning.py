@@ -23,8 +23,8 @@ _MOST_GROWTH_IN_DOUBLE = 1e-9 / float(np.finfo(np.float64).eps)
 @remembered
 @np.errstate(all="ignore")
 def _growth_with_matrices(means: Array, factors: Array) -> float:
-    scaled = np.abs(means, dtype=np.float64)[:, None] @ np.abs(factors)
-    return float(np.square(scaled).mean(axis=-1).max()) ** 0.5
+    scaled = np.abs(means).astype(factors.dtype)[:, None] @ np.abs(factors)
+    return float(np.square(scaled, dtype=np.float64).mean(axis=-1).max()) ** 0.5
 
 
 @remembered

@@ -41,7 +41,9 @@ def fitted(model: Any, columns: int) -> Parameters:
 
 def gaussians(kind: str, parameters: Parameters, bonus: Array = 0) -> Gaussians:
     """`bonus` is added to the logarithm of each component's weight."""
-    weights, means, factors = (np.asarray(part, np.float64) for part in parameters)
+    weights, means = (np.asarray(part, np.float64) for part in parameters[:2])
+    # The kernels read a tied factor by column, and would otherwise copy it once more.
+    factors = np.asarray(parameters.factors, np.float64, "F" if kind == "tied" else None)
     if kind == "spherical":
         factors = np.broadcast_to(factors[:, None], means.shape)
     diagonals = factors if FORMS[kind] == "diagonal" else factors.diagonal(0, -2, -1)

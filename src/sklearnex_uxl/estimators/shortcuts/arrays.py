@@ -155,7 +155,7 @@ def _answer_for_numpy(step: Any) -> Any:
 
 
 def _feature_names(step: Any, X: Any) -> Any:
-    if type(X) is np.ndarray:
+    if type(X) is np.ndarray or type(X) in _COMPRESSED:
         return None
     return np.array(names, object) if columns.is_pandas(X) and (names := columns.names(X)) else NotImplemented
 
