@@ -23,19 +23,17 @@ nanobind_add_module(_cpu STABLE_ABI FREE_THREADED NB_STATIC cpu.cpp)
 install(TARGETS _cpu LIBRARY DESTINATION ${destination})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-# A file named *_strict.cpp rounds every product, as scikit-learn's own loops do.
+# A file named *_strict.cpp rounds every product, as scikit-learn's own loops do. It takes no precompiled
+# header, which can bring its own -ffp-contract with it, as GCC's does on aarch64.
 file(GLOB strict_sources CONFIGURE_DEPENDS */*_strict.cpp)
-set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 # Parsing these takes longer than compiling most kernels. With AVX-512, GCC 12 warns of its own intrinsics
 # once they are precompiled, so only the AVX2 build includes them.
 set(headers <nanobind/nanobind.h> <nanobind/ndarray.h> <algorithm> <atomic> <chrono> <cmath> <functional> <map>
             <memory> <mutex> <numeric> <string> <thread> <vector>)
 set(headers_avx2 <immintrin.h>)
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # Clang fixes a template's rounding when it parses it.
-  set_source_files_properties(${strict_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
 
 foreach(width ${SKLEARNEX_UXL_WIDTHS})
   if(NOT width IN_LIST default_widths)
