@@ -29,8 +29,8 @@ file(GLOB strict_sources CONFIGURE_DEPENDS */*_strict.cpp)
 set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off
                             SKIP_PRECOMPILE_HEADERS ON)
 
-# Parsing these takes longer than compiling most kernels. With AVX-512, GCC 12 warns of its own intrinsics
-# once they are precompiled, so only the AVX2 build includes them.
+# Parsing these takes longer than compiling most kernels. The AVX-512 build leaves the intrinsics to
+# runtime/simd.hpp, which silences GCC 12's warnings about them.
 set(headers <nanobind/nanobind.h> <nanobind/ndarray.h> <algorithm> <atomic> <chrono> <cmath> <functional> <map>
             <memory> <mutex> <numeric> <string> <thread> <vector>)
 set(headers_avx2 <immintrin.h>)

@@ -24,6 +24,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from sklearnex_uxl import accelerated, patch_sklearn, unpatch_sklearn
 from sklearnex_uxl import config_context as our_context
+from sklearnex_uxl.patching.first_calls import _FEW_CHECKS
 from tests.awkward import CONTAINERS
 from tests.estimators.test_metrics import LABELS, ODD_LABELS
 from tests.samples import FORMS
@@ -64,6 +65,14 @@ _OPTIONS = {
     "ensure_min_samples": [0, 9],
     "ensure_min_features": [7],
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _loaded_shortcuts():
+    """They wait for enough checks, which the tests before these may not have made."""
+    with accelerated():
+        for _ in range(_FEW_CHECKS + 1):
+            check_array(X)
 
 
 def ran_stocks(action):

@@ -174,6 +174,7 @@ def test_other_failures_are_pythons_too(tmp_path, start):
         (["-m"], "-m needs an argument"),
         (["--profil", "-c", ""], "--profil"),
         (["--autoload", "yes"], "status"),
+        (["--device", "abacus", "-c", ""], "cpu"),
         (["--device", "abacus", "-c", ""], "--device cannot be 'abacus'"),
         (["--profile-json", "no/such/folder.json", "-c", ""], "folder.json"),
     ],

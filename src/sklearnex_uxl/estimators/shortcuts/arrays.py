@@ -69,8 +69,10 @@ def _converted_sparse(X: Any, accepted: Any, dtype: Any, takes_long_indices: Any
     has_fit_indices = takes_long_indices is True or X.indices.dtype == X.indptr.dtype == np.int32
     if not (is_accepted and has_fit_indices and X.dtype in _NUMBERS and X.data.flags.writeable):
         return None
-    if (target := _target_dtype(X.dtype, dtype)) is None or target is X.dtype:
-        return None if target is None or copy else X
+    if (target := _target_dtype(X.dtype, dtype)) is None:
+        return None
+    if target is X.dtype:
+        return None if copy else X
     try:
         with np.errstate(all="raise"):
             return X.astype(target)
